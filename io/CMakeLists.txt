@@ -1,2 +1,3 @@
 covey_layer(io PRIVATE fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
-                       PkgConfig::xxhash ZLIB::ZLIB)
+                       JPEG::JPEG PNG::PNG TIFF::TIFF PkgConfig::xxhash ZLIB::ZLIB
+               WITH image sets)

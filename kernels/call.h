@@ -11,12 +11,15 @@
 #include "kernels/dense.h"
 #include "kernels/dropout.h"
 #include "kernels/elementwise.h"
+#include "kernels/image.h"
 #include "kernels/layout.h"
 #include "kernels/loss.h"
+#include "kernels/norm.h"
 #include "kernels/optimizer.h"
 #include "kernels/pool.h"
 #include "kernels/scan.h"
 #include "kernels/sequence.h"
+#include "kernels/window_pool.h"
 
 namespace covey::kernels {
 
@@ -27,6 +30,10 @@ using Call = std::variant<BatchRows, GatherRows, GatherBases, StoreStep, Advance
                           MaxPositions, MaxPositionsGradient,                           //
                           MeanPositions, MeanPositionsGradient,                         //
                           Unary, Binary, Broadcast, SumRows, Join, Slice, DropoutMask,  //
+                          GatherImages, AddNoise, Leak, Transpose,                      //
+                          Moments, TrackMoments, BatchNorm, BatchNormGradient,          //
+                          MaxPool, MaxPoolGradient, MeanPool, MeanPoolGradient,         //
+                          SoftmaxLoss, SoftmaxLossGradient,                             //
                           Loss, LossGradient, SquaredNorms, PrepareUpdate, Update>;
 
 /// Where one operand lies, whatever its type.

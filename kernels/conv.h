@@ -46,18 +46,28 @@ struct ConvShape {
   bool operator==(const ConvShape&) const = default;
 };
 
-/// y = bias + the convolution of x.
+/// y = bias + the convolution of x + residual. With `relu`, a y below 0 then becomes 0, or slope *
+/// y if there is a slope; a NaN stays.
+///
+/// In covey's own kernels an output's bits depend on its window alone: not on its place, nor on the
+/// number of rows, lines or positions.
 struct Conv {
   static constexpr const char* name = "conv";
 
   ConvShape shape{};
+  bool relu = false;
+  bool moments = false;        ///< Whether `mean` and `variance` are present.
   In<float> x{};               ///< [rows, lines, positions, inputs]
   In<std::int32_t> lengths{};  ///< [rows], optional.
   In<float> weight{};          ///< [kernel_lines, kernel, inputs / groups, outputs]
   In<float> bias{};            ///< [outputs], optional.
+  In<float> residual{};        ///< Like y, optional.
+  In<float> slope{};           ///< [1], not negative; optional, and only with `relu`.
   Out<float> y{};              ///< [rows, out_lines, out_positions, outputs]
+  Out<float> mean{};           ///< [outputs]: the Moments of y, like the next.
+  Out<float> variance{};
 
-  auto operands() { return std::tie(x, lengths, weight, bias, y); }
+  auto operands() { return std::tie(x, lengths, weight, bias, residual, slope, y, mean, variance); }
   Index flops() const { return shape.flops(); }
   bool operator==(const Conv&) const = default;
 };

@@ -51,4 +51,20 @@ struct Binary {
   bool operator==(const Binary&) const = default;
 };
 
+/// y = gate > 0 ? x : slope * x. It is the leaky ReLU when x is its own gate, and that ReLU's
+/// gradient for the gate of its output.
+struct Leak {
+  static constexpr const char* name = "leak";
+
+  Index count = 0;
+  In<float> x{};
+  In<float> gate{};   ///< It may be x.
+  In<float> slope{};  ///< [1], not negative.
+  Out<float> y{};
+
+  auto operands() { return std::tie(x, gate, slope, y); }
+  Index flops() const { return count; }
+  bool operator==(const Leak&) const = default;
+};
+
 }  // namespace covey::kernels

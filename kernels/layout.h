@@ -1,4 +1,4 @@
-// Repeating, summing, joining and slicing matrices. Each pair is one another's gradient.
+// Repeating, summing, joining, slicing and transposing. Each pair is one another's gradient.
 #pragma once
 
 #include "kernels/view.h"
@@ -63,6 +63,22 @@ struct Slice {
   auto operands() { return std::tie(x, y); }
   Index flops() const { return rows * width; }
   bool operator==(const Slice&) const = default;
+};
+
+/// Swaps two neighbouring axes. Its gradient swaps them back.
+struct Transpose {
+  static constexpr const char* name = "transpose";
+
+  Index outer = 0;
+  Index first = 0;
+  Index second = 0;
+  Index inner = 0;
+  In<float> x{};   ///< [outer, first, second, inner]
+  Out<float> y{};  ///< [outer, second, first, inner]
+
+  auto operands() { return std::tie(x, y); }
+  Index flops() const { return outer * first * second * inner; }
+  bool operator==(const Transpose&) const = default;
 };
 
 }  // namespace covey::kernels

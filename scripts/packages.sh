@@ -14,6 +14,9 @@ build_packages=(
   libgmock-dev
   libgtest-dev
   libhwy-dev
+  libjpeg-dev
+  libpng-dev
+  libtiff-dev
   libtomlplusplus-dev
   libxxhash-dev
   nlohmann-json3-dev

@@ -1,5 +1,4 @@
 // Runs the CPU kernels for covey-bench as the executor does, on one thread.
-#include <hwy/aligned_allocator.h>
 
 #include <chrono>
 #include <memory>
@@ -30,7 +29,8 @@ class CpuPack {
   CpuPack(const cases::Case& test, Index members)
       : memory_(test, draw_pack(test, members), cases::Placement::aligned),
         kernel_(cpu::choose(memory_.launch().call)),
-        scratch_(hwy::AllocateAligned<std::byte>(std::max<Index>(kernel_.scratch_bytes, 1))) {
+        scratch_(kernel_.scratch_bytes),
+        shared_(kernel_.shared_bytes) {
     for (Index member = 0; member < members; ++member) {
       members_.push_back(at_member(memory_.launch().call, member));
     }
@@ -42,9 +42,8 @@ class CpuPack {
     const cpu::FlushDenormals flush;
     const auto start = std::chrono::steady_clock::now();
     for (Index run = 0; run < runs; ++run) {
-      for (const kernels::Call& call : members_) {
-        for (Index tile = 0; tile < kernel_.tiles; ++tile) kernel_.run(call, tile, scratch_.get());
-      }
+      for (const kernels::Call& call : members_)
+        kernel_.run(call, {scratch_.data(), shared_.data()});
     }
     const std::chrono::duration<double> all = std::chrono::steady_clock::now() - start;
     return all.count() / static_cast<double>(runs);
@@ -53,7 +52,8 @@ class CpuPack {
  private:
   cases::PackMemory memory_;
   cpu::Kernel kernel_;
-  hwy::AlignedFreeUniquePtr<std::byte[]> scratch_;
+  cpu::Buffer scratch_;
+  cpu::Buffer shared_;
   std::vector<kernels::Call> members_;
 };
 

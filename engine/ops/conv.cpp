@@ -41,11 +41,12 @@ Tensor conv1d(Tensor x, Tensor weight, Tensor bias, const ConvOptions& options) 
   require(shape.span() <= shape.positions + 2 * shape.padding,
           "conv1d: a kernel that spans {} positions does not fit the input {} with padding {}",
           shape.span(), to_string(x.shape()), shape.padding);
-  return x.graph().compute(
-      kernels::Conv{shape}, {x, lengths_of(x), weight, bias},
-      {.shape = {shape.rows, shape.out_positions(), shape.outputs},
-       .ragged = ragged ? Ragged{ragged.lengths, shape.out_extent()} : Ragged{}},
-      conv_gradient);
+  const Tensor y =
+      x.graph().value({.shape = {shape.rows, shape.out_positions(), shape.outputs},
+                       .ragged = ragged ? Ragged{ragged.lengths, shape.out_extent()} : Ragged{}});
+  x.graph().record(kernels::Conv{shape}, {x, lengths_of(x), weight, bias, {}, {}}, {y, {}, {}},
+                   conv_gradient);
+  return y;
 }
 
 }  // namespace covey::engine

@@ -24,26 +24,14 @@ namespace cpu = kernels::cpu;
 
 constexpr Index kFlopsPerSlice = 1'000'000'000;  ///< Some milliseconds.
 constexpr Index kFlopsPerCall = 5'000;           ///< What any call costs, however little it does.
-constexpr Index kFlopsWorthSharing = 2'000'000;  ///< Less would not repay waking the threads.
+constexpr Index kFlopsWorthSharing = 200'000;    ///< Less would not repay waking the threads.
 
-/// Zeroed, and aligned for any vector.
-class Block {
- public:
-  explicit Block(Index bytes = 0) : lines_(kernels::ceil_div(bytes, kArenaAlignment)) {}
-  std::byte* data() { return reinterpret_cast<std::byte*>(lines_.data()); }
-
- private:
-  struct alignas(kArenaAlignment) Line {
-    std::array<std::byte, kArenaAlignment> bytes;
-  };
-  std::vector<Line> lines_;
-};
-
-Index scratch_bytes(const Plan& plan) {
+/// The most that any of the plan's kernels needs of one kind of memory.
+Index most_bytes(const Plan& plan, Index cpu::Kernel::* kind) {
   Index most = 0;
   for (const Operation& operation : plan.operations)
-    most = std::max(most, cpu::choose(operation.call).scratch_bytes);
-  return most;
+    most = std::max(most, cpu::choose(operation.call).*kind);
+  return kernels::round_up(most, kArenaAlignment);
 }
 
 class CpuExecutor final : public Executor {
@@ -53,12 +41,13 @@ class CpuExecutor final : public Executor {
         tables_(std::move(tables)),
         pool_(pool),
         workspaces_(pool.size()),
-        scratch_bytes_(scratch_bytes(plan)) {
+        scratch_bytes_(most_bytes(plan, &cpu::Kernel::scratch_bytes)),
+        shared_bytes_(most_bytes(plan, &cpu::Kernel::shared_bytes)) {
     for (const Operation& operation : plan.operations) {
       const cpu::Kernel kernel = cpu::choose(operation.call);
       const Index flops = kernels::flops(operation.call) + kFlopsPerCall;
-      const Index sharers =
-          flops < kFlopsWorthSharing ? 1 : std::min<Index>(kernel.tiles, pool.size());
+      const Index tiles = std::ranges::max(kernel.passes, {}, &cpu::Pass::tiles).tiles;
+      const Index sharers = flops < kFlopsWorthSharing ? 1 : std::min<Index>(tiles, pool.size());
       kernels_.push_back({kernel, sharers > 1});
       step_flops_ += flops;
       shared_step_flops_ += flops / sharers;
@@ -90,8 +79,8 @@ class CpuExecutor final : public Executor {
 
   /// One thread's memory, which that thread allocates when it first needs it.
   struct Workspace {
-    std::optional<Block> scratch;
-    std::optional<Block> arena;  ///< Temporaries, then gradients.
+    std::optional<cpu::Buffer> scratch;
+    std::optional<cpu::Buffer> arena;  ///< What passes share, temporaries, then gradients.
     std::vector<kernels::Call> calls;
   };
 
@@ -134,15 +123,14 @@ class CpuExecutor final : public Executor {
   }
 
   std::byte* scratch_of(int thread) {
-    std::optional<Block>& scratch = workspaces_[thread].scratch;
+    std::optional<cpu::Buffer>& scratch = workspaces_[thread].scratch;
     return (scratch ? *scratch : scratch.emplace(scratch_bytes_)).data();
   }
 
   const std::vector<kernels::Call>& bind_member(MemberState& member, int thread) {
     Workspace& workspace = workspaces_[thread];
-    std::byte* arena =
-        (workspace.arena ? *workspace.arena : workspace.arena.emplace(plan_.working_bytes()))
-            .data();
+    if (!workspace.arena) workspace.arena.emplace(shared_bytes_ + plan_.working_bytes());
+    std::byte* arena = workspace.arena->data() + shared_bytes_;
     Addresses addresses;
     const auto regions = member.regions();
     for (std::size_t i = 0; i < kRegionCount; ++i) {
@@ -157,26 +145,26 @@ class CpuExecutor final : public Executor {
 
   void run_slice(MemberState& member, Index steps, Server server) {
     const std::vector<kernels::Call>& calls = bind_member(member, server.thread);
-    std::byte* scratch = scratch_of(server.thread);
+    const cpu::Memory memory{scratch_of(server.thread), workspaces_[server.thread].arena->data()};
     const cpu::FlushDenormals flush;
     for (Index step = 0; step < steps; ++step) {
       for (std::size_t i = 0; i < calls.size(); ++i) {
         const cpu::Kernel& kernel = kernels_[i].kernel;
         if (server.shares_tiles && kernels_[i].worth_sharing) {
-          share_tiles(kernel, calls[i]);
+          for (const cpu::Pass& pass : kernel.passes) share_tiles(pass, calls[i], memory.shared);
         } else {
-          for (Index tile = 0; tile < kernel.tiles; ++tile) kernel.run(calls[i], tile, scratch);
+          kernel.run(calls[i], memory);
         }
       }
     }
   }
 
-  void share_tiles(const cpu::Kernel& kernel, const kernels::Call& call) {
+  void share_tiles(const cpu::Pass& pass, const kernels::Call& call, std::byte* shared) {
     const auto run_tile = [&](Index tile, int thread) {
       const cpu::FlushDenormals flush;
-      kernel.run(call, tile, scratch_of(thread));
+      pass.run(call, tile, {scratch_of(thread), shared});
     };
-    pool_.for_each(kernel.tiles,
+    pool_.for_each(pass.tiles,
                    std::cref(run_tile));  // By reference, so that it is not allocated.
   }
 
@@ -185,6 +173,7 @@ class CpuExecutor final : public Executor {
   ThreadPool& pool_;
   std::vector<Workspace> workspaces_;
   Index scratch_bytes_;
+  Index shared_bytes_;
   std::vector<ChosenKernel> kernels_;
   Index step_flops_ = 0;
   Index shared_step_flops_ = 0;  ///< On the busiest thread, when tiles are shared.
@@ -200,8 +189,9 @@ class CpuDevice final : public Device {
   }
 
   Index pack_bytes(const Plan& plan, Index members) const override {
-    return members * plan.state_bytes() + std::min(members, width()) * plan.working_bytes() +
-           width() * scratch_bytes(plan);
+    const Index working = plan.working_bytes() + most_bytes(plan, &cpu::Kernel::shared_bytes);
+    return members * plan.state_bytes() + std::min(members, width()) * working +
+           width() * most_bytes(plan, &cpu::Kernel::scratch_bytes);
   }
 
   /// The rest is for what a run keeps beside its packs, such as each member's best weights.
@@ -223,13 +213,8 @@ class CpuDevice final : public Device {
 
   std::vector<kernels::cases::KernelReport> check_kernels() override {
     return kernels::cases::check_all([](const kernels::Call& call, Index members) {
-      const cpu::Kernel kernel = cpu::choose(call);
-      Block scratch(kernel.scratch_bytes);
       const cpu::FlushDenormals flush;
-      for (Index member = 0; member < members; ++member) {
-        const kernels::Call own = kernels::at_member(call, member);
-        for (Index tile = 0; tile < kernel.tiles; ++tile) kernel.run(own, tile, scratch.data());
-      }
+      for (Index member = 0; member < members; ++member) cpu::run(kernels::at_member(call, member));
     });
   }
 

@@ -37,10 +37,20 @@ Value as_number(const Key& key, const Value& value) {
   const double number = value.real();
   if (!std::isfinite(number) || number < key.min || number > key.max || number >= key.below)
     return {};
-  if (key.type == real) return number;
+  if (key.type == real || key.type == reals) return number;
   if (value.is_integer()) return value;
   return number == std::round(number) && std::abs(number) < 0x1p62 ? Value(std::llround(number))
                                                                    : Value();
+}
+
+Value as_numbers(const Key& key, const Value& value) {
+  if (!value.is_list()) return as_number(key, value);
+  Value::List numbers = value.list();
+  for (Value& number : numbers) {
+    number = as_number(key, number);
+    if (number.empty()) return {};
+  }
+  return numbers.empty() ? Value() : Value(numbers);
 }
 
 Value as_text(const Value& value, const io::SpecEntry& entry) {
@@ -50,8 +60,8 @@ Value as_text(const Value& value, const io::SpecEntry& entry) {
 }
 
 Value as_paths(const Value& value, const io::SpecEntry& entry) {
-  Value::List list = value.is_list() ? value.list() : Value::List{value};
-  for (Value& path : list) {
+  Value::List all = value.is_list() ? value.list() : Value::List{value};
+  for (Value& path : all) {
     path = as_text(path, entry);
     if (path.empty() || path.text().empty()) return {};
     std::filesystem::path full = entry.folder / path.text();
@@ -59,8 +69,8 @@ Value as_paths(const Value& value, const io::SpecEntry& entry) {
     if (std::ranges::find(full, "..") == full.end()) full = full.lexically_normal();
     path = full.string();
   }
-  if (list.empty()) return {};
-  return list.size() == 1 ? list.front() : Value(list);
+  if (all.empty()) return {};
+  return all.size() == 1 ? all.front() : Value(all);
 }
 
 Value convert(const Key& key, const Value& value, const io::SpecEntry& entry) {
@@ -75,13 +85,22 @@ Value convert(const Key& key, const Value& value, const io::SpecEntry& entry) {
       return key.words.empty() ? as_text(value, entry) : Value();
     case paths:
       return as_paths(value, entry);
+    case integers:
+    case reals:
+      return as_numbers(key, value);
+    case list:
+      return value.is_list() ? value : Value();
   }
   return {};
 }
 
 Value checked_value(const Key& key, const Value& value, const io::SpecEntry& entry) {
   Value result = convert(key, value, entry);
-  if (!result.empty()) return result;
+  if (!result.empty()) {
+    const std::string fault = key.check ? key.check(result) : "";
+    if (fault.empty()) return result;
+    throw InputError(fmt::format("{}{}: {}", place_prefix(entry), key.name, fault));
+  }
   std::string hint = value.is_text() ? io::did_you_mean(value.text(), key.words) : "";
   if (value.is_list() && may_vary(key) && !entry.sampler) {
     hint = fmt::format("; to try each, write {{ grid = {} }}", io::format_value(value));
@@ -104,6 +123,9 @@ std::string describe_range(const Key& key) {
   if (key.type == integer) options = {"an integer" + describe_bounds(key)};
   if (key.type == real) options = {"a number" + describe_bounds(key)};
   if (key.type == paths) options = {"a path", "a list of paths"};
+  if (key.type == integers) options = {"an integer" + describe_bounds(key), "a list of them"};
+  if (key.type == reals) options = {"a number" + describe_bounds(key), "a list of them"};
+  if (key.type == list) options = {"a list"};
   for (const std::string& word : key.words) options.push_back('"' + word + '"');
   if (options.empty()) return "text";
   const std::string last = options.back();

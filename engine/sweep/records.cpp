@@ -110,7 +110,7 @@ Settings run_fields(const Job& job, const RunSummary& summary, std::string_view 
                   {"kernels", kernels_in_use(job)},
                   {"libraries", device.library_versions()},
                   {"samples", static_cast<std::int64_t>(timings.samples)},
-                  {"seconds.total", summary.seconds},
+                  {"seconds.total", summary.seconds.total},
                   {"seconds.load", timings.load},
                   {"seconds.train", timings.train},
                   {"seconds.validate", timings.validate},

@@ -263,15 +263,15 @@ class Sweep {
   }
 
   RunSummary summary() const {
-    RunSummary result{.id = id_,
-                      .folder = folder_ ? folder_->path() : std::filesystem::path(),
-                      .device = job_.runtime.device().description(),
-                      .metric = metric_,
-                      .best_test = best_test_,
-                      .ensemble_test = ensemble_test_,
-                      .seconds = job_.timings.total.seconds(),
-                      .train_seconds = job_.timings.train,
-                      .samples = job_.timings.samples};
+    RunSummary result{
+        .id = id_,
+        .folder = folder_ ? folder_->path() : std::filesystem::path(),
+        .device = job_.runtime.device().description(),
+        .metric = metric_,
+        .best_test = best_test_,
+        .ensemble_test = ensemble_test_,
+        .seconds = {.total = job_.timings.total.seconds(), .train = job_.timings.train},
+        .samples = job_.timings.samples};
     for (RankedTrial& ranked : rank_trials(job_.members, metric_))
       result.trials.push_back(std::move(ranked.result));
     for (const Member& member : job_.members) result.members.push_back(member.result);

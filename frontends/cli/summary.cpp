@@ -82,9 +82,9 @@ std::string describe_test(const Console& console, const RunSummary& run) {
 std::string describe_effort(const RunSummary& run) {
   std::string text =
       fmt::format("\nTrained {} in {}", format_count(std::ssize(run.members), "member"),
-                  format_duration(run.seconds));
-  if (run.train_seconds > 0) {
-    text += fmt::format(", at {} samples/s", format_large(run.samples / run.train_seconds));
+                  format_duration(run.seconds.total));
+  if (run.seconds.train > 0) {
+    text += fmt::format(", at {} samples/s", format_large(run.samples / run.seconds.train));
   }
   const auto diverged = std::ranges::count(run.members, State::diverged, &MemberResult::state);
   const auto failed = std::ranges::count(run.members, State::failed, &MemberResult::state);

@@ -14,9 +14,9 @@ struct Message {
 };
 
 struct Progress {
-  std::string phase{};  ///< "search" or "refit".
+  std::string phase{};  ///< "scan" or "decode" of files, "search" or "refit", or "predict".
   double fraction = 0;  ///< Of the phase, from 0 to 1.
-  double samples = 0;   ///< Member-samples trained in the phase so far.
+  double samples = 0;   ///< Files, member-samples or rows done in the phase so far.
   double seconds = 0;   ///< Spent in the phase so far.
 };
 
@@ -25,7 +25,7 @@ struct Context {
   std::string device = "auto";  ///< "auto", "cpu", "cuda" or "cuda:N".
   int threads = 0;              ///< 0 takes the cores that the process is allowed.
   std::function<void(const Message&)> on_message{};
-  /// Called many times a second during training. Returning false ends it with Interrupted.
+  /// Called many times a second during long work. Returning false ends it with Interrupted.
   std::function<bool(const Progress&)> on_progress{};
 };
 

@@ -4,6 +4,7 @@
 #include <covey/context.h>
 #include <covey/dataset.h>
 #include <covey/error.h>
+#include <covey/image.h>
 #include <covey/model.h>
 #include <covey/nn.h>
 #include <covey/predictor.h>

@@ -15,7 +15,8 @@ class Dataset {
  public:
   Dataset() = default;  ///< No data.
 
-  /// `inputs` is [rows, ...]. `targets` holds a label (0 or 1) or a value for each row, or nothing.
+  /// `inputs` is [rows, ...]. `targets` holds a class number or a value for each row, or nothing.
+  /// For a model of images, it is [rows, height, width, channels], with white at 1.
   static Dataset from_arrays(Array inputs, std::vector<float> targets = {});
 
   /// Sequences of A, C, G, T or U, and N, in either case. To train on them without targets is to

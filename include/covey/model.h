@@ -13,13 +13,16 @@
 
 namespace covey {
 
-/// What a model learns from. Either task classifies rows labelled 0 and 1, or regresses on values.
+/// What a model learns from. All but denoising classify rows or regress on values.
 enum class Task {
-  arrays,     ///< Rows of numbers in memory. The input is [batch, ...], as given.
+  arrays,     ///< Rows of numbers, from memory or a table. The input is [batch, ...].
   sequences,  ///< DNA or RNA. The input is [batch, positions, 4], one-hot, with 0.25 each for N.
+  images,     ///< The input is [batch, height, width, channels], normalised and augmented.
+  denoising,  ///< From noisy images of any size, with white at 1, to clean ones of the same shape.
+  any,        ///< Arrays, sequences or images, as the training data decides.
 };
 
-/// Named tensors in PyTorch's layouts: [out, in] for dense, [out, in, kernel] for a convolution.
+/// Named tensors in PyTorch's layouts: [out, in] for dense, [out, in, kernel...] for a convolution.
 using Weights = std::map<std::string, Array, std::less<>>;
 
 /// A network that was trained elsewhere.
@@ -35,11 +38,18 @@ struct Model {
   std::vector<Key> keys{};  ///< Its own keys, each under "model.".
   std::string preset{};     ///< A spec in TOML, which the user's spec overrides.
 
-  /// Records one member's network: from the task's input to one raw output for each row.
+  /// Records one member's network: from the task's input to [batch, scope.outputs()] raw outputs. A
+  /// classifier may instead give [batch, votes, classes]: each vote is trained by itself, and their
+  /// probabilities are averaged.
   std::function<Tensor(Scope, Tensor)> forward{};
 
   /// Optional: reads the files of the model's original authors.
   std::function<Imported(const std::filesystem::path&)> read_foreign{};
+
+  /// Optional: what weights from a safetensors file tell of the network that they are of, as the
+  /// values of keys such as model.depth, data.channels and data.mean. It leaves out what it cannot
+  /// tell, and what the user sets comes first.
+  std::function<Settings(const Weights&)> settings_of{};
 };
 
 /// The model of that name. Throws InputError, naming the known ones, if there is none.

@@ -10,6 +10,21 @@ namespace covey::models {
 /// DeepBind (Alipanahi et al. 2015), with the paper's calibration as its preset.
 Model deepbind();
 
+/// The layers that model.layers lists, for images, sequences or tables of numbers.
+Model sequential();
+
+/// A preset of sequential: two convolutions and two dense layers.
+Model convnet();
+
+/// ResNet-18 to 152 (He et al. 2016), with torchvision's structure and names.
+Model resnet();
+
+/// A VGG for each row of an image, as the groups of one convolution.
+Model strip_vgg();
+
+/// The denoiser of Zhang et al. (2017).
+Model dncnn();
+
 std::vector<Model> all();
 
 }  // namespace covey::models

@@ -5,6 +5,7 @@
 #include <covey/tensor.h>
 
 #include <cstdint>
+#include <optional>
 
 namespace covey::nn {
 
@@ -38,6 +39,34 @@ struct Conv1d {
 
 /// Convolves [batch, positions, channels] along its positions.
 Tensor conv1d(const Scope& scope, Tensor x, const Conv1d& options);
+
+struct Conv2d {
+  std::int64_t channels = 0;
+  Size2 kernel = 3;
+  Size2 stride = 1;
+  std::optional<Size2> padding{};  ///< Zeros on each side. By default an odd kernel keeps the size.
+  Size2 dilation = 1;
+  std::int64_t groups = 1;
+  bool bias = true;
+  Init init{};
+  double l1 = 0;
+};
+
+/// Convolves [batch, height, width, channels].
+Tensor conv2d(const Scope& scope, Tensor x, const Conv2d& options);
+
+struct BatchNorm {
+  double momentum = 0.1;  ///< The share of each batch in the running statistics.
+  float epsilon = 1e-5F;
+  Init init = Init::constant(1);  ///< Of the weight. The bias starts at 0.
+};
+
+/// Normalises each channel: in training by the member's own batch, and otherwise by running_mean
+/// and running_var. In a batch of sequences, the padding counts toward the statistics.
+Tensor batch_norm(const Scope& scope, Tensor x, const BatchNorm& options = {});
+
+/// In training, adds normal noise.
+Tensor noise(const Scope& scope, Tensor x, double deviation);
 
 /// In training, zeroes each element with probability `rate` and scales the rest by 1 / (1 - rate).
 Tensor dropout(const Scope& scope, Tensor x, double rate);

@@ -3,11 +3,13 @@
 
 #include <covey/context.h>
 #include <covey/dataset.h>
+#include <covey/image.h>
 #include <covey/model.h>
 #include <covey/spec.h>
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -15,8 +17,9 @@
 
 namespace covey {
 
-/// By name: "loss", then "auc" and "accuracy" for a classifier, "pearson" and "spearman" for a
-/// regressor. A metric that the data leaves undefined is NaN.
+/// By name: "loss", then "accuracy" for a classifier, with "auc" if it has two classes; "pearson"
+/// and "spearman" for a regressor; "psnr" for a denoiser. A metric that the data leaves undefined
+/// is NaN.
 using Metrics = std::map<std::string, double, std::less<>>;
 
 struct Evaluation {
@@ -37,26 +40,35 @@ class Predictor {
   static Predictor load(const std::filesystem::path& path, const std::vector<Model>& models,
                         const LoadOptions& options = {});
 
-  /// From a file that the model's `read_foreign` understands.
+  /// From a safetensors file, or one that the model's `read_foreign` understands.
   static Predictor import_from(const std::filesystem::path& file, const Model& model,
                                const Spec& overrides = {});
 
+  /// As a .covey file; or, if the name ends in .safetensors, one network's weights in that format.
   void save(const std::filesystem::path& file) const;
 
   /// Reads files or folders in the formats of the model's task, to predict.
   Dataset read(const std::vector<std::filesystem::path>& paths, const Context& context = {}) const;
 
-  /// The raw output for each row: a classifier's logit, or a value in the target's own units.
+  /// The raw outputs, row after row: a logit for each of classes(), or else one logit or one value
+  /// in the target's own units. A denoiser gives each image's pixels.
   std::vector<float> predict(const Dataset& data, const Context& context = {}) const;
   std::vector<float> predict(const Array& inputs, const Context& context = {}) const;
+
+  /// Passes on each denoised image in turn, at its source's size and depth.
+  using OnImage = std::function<void(std::int64_t row, const Image& image)>;
+  void denoise(const Dataset& data, const OnImage& on_image, const Context& context = {}) const;
 
   Evaluation evaluate(const Dataset& data, const Context& context = {}) const;
   /// The same on files or folders, joined by those of data.negatives if the overrides set it.
   Evaluation evaluate(const std::vector<std::filesystem::path>& paths,
                       const Context& context = {}) const;
 
-  /// Whether outputs are logits, whose sigmoid is the probability of label 1.
+  /// Whether outputs are logits. Their softmax gives the probabilities of classes(); if that is
+  /// empty, the sigmoid of the one logit is the probability of label 1.
   bool classifies() const;
+  std::vector<std::string> classes() const;
+  bool denoises() const;
   std::vector<std::string> members() const;
   Weights weights(std::string_view member) const;
 

@@ -42,6 +42,9 @@ class Scope {
   Tensor parameter(std::string_view name, const Shape& shape,
                    const ParameterOptions& options = {}) const;
 
+  /// How many numbers the task wants for each row: one for each class, or else 1.
+  std::int64_t outputs() const;
+
   /// False when the graph is recorded for validation or prediction.
   bool training() const;
 

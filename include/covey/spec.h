@@ -4,6 +4,7 @@
 #include <covey/value.h>
 
 #include <filesystem>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <string>
@@ -14,7 +15,9 @@ namespace covey {
 
 /// A key that a spec may set, with the values that it takes.
 struct Key {
-  enum class Type { flag, integer, real, text, paths };
+  /// `paths`, `integers` and `reals` take one or a list. `list` takes any, and leaves it to
+  /// `check`.
+  enum class Type { flag, integer, real, text, paths, integers, reals, list };
 
   std::string name{};  ///< In full, such as "model.motifs".
   Type type = Type::real;
@@ -24,6 +27,8 @@ struct Key {
   double below = std::numeric_limits<double>::infinity();  ///< An upper bound that is excluded.
   std::vector<std::string> words{};  ///< All that a text key takes; what else a number key takes.
   std::string help{};
+  /// Optional: says what is wrong with a value of the right type, or returns "".
+  std::function<std::string(const Value&)> check{};
 };
 
 /// Values and samplers that override a model's preset. They are checked against the model's keys

@@ -1,8 +1,9 @@
 // Tensors and the ops on them. An op computes nothing: it records itself in the tensor's graph.
 //
-// A model is written for one member. Its tensors are [batch, channels] or [batch, positions,
-// channels]; the engine adds the member axis. Rows of a batch of sequences have their own lengths,
-// which the ops keep track of. An op that is given shapes it cannot take throws InputError.
+// A model is written for one member. Its tensors are [batch, channels], [batch, positions,
+// channels] or [batch, height, width, channels]; the engine adds the member axis. Rows of a batch
+// of sequences have their own lengths, which the ops keep track of. An op that is given shapes it
+// cannot take throws InputError.
 #pragma once
 
 #include <covey/shape.h>
@@ -54,15 +55,41 @@ Tensor operator-(Tensor x);
 /// The larger of each pair, which alone receives the gradient. A tie goes to `a`.
 Tensor maximum(Tensor a, Tensor b);
 Tensor relu(Tensor x);
+/// What is below 0 is multiplied by `slope`, which may not be negative.
+Tensor leaky_relu(Tensor x, double slope);
 Tensor sigmoid(Tensor x);
 
-/// [batch, positions, channels] to [batch, channels], over each row's own length. A row with no
+/// One number for both axes of an image, or one for each.
+struct Size2 {
+  std::int64_t height;
+  std::int64_t width;
+
+  constexpr Size2(std::int64_t both) : height(both), width(both) {}
+  constexpr Size2(std::int64_t down, std::int64_t across) : height(down), width(across) {}
+};
+
+/// Windows on an image or, with `width` alone counting and no padding, along a sequence. What is
+/// left over at the end is dropped.
+struct Pool {
+  Size2 kernel = 2;
+  Size2 stride = 0;   ///< 0 is the kernel's size.
+  Size2 padding = 0;  ///< At most half the kernel. It never wins, and counts as 0 in a mean.
+};
+
+Tensor max_pool(Tensor x, const Pool& options = {});
+Tensor mean_pool(Tensor x, const Pool& options = {});
+
+/// Global pooling: an image, or a sequence over its own length, to [batch, channels]. A row with no
 /// positions gives 0.
 Tensor max_over_positions(Tensor x);
 Tensor mean_over_positions(Tensor x);
 
 /// The same elements in another shape. One size may be -1, and is then worked out.
 Tensor reshape(Tensor x, Shape shape);
+/// Swaps `axis` with the one after it.
+Tensor transpose(Tensor x, int axis);
+/// To [batch, features], a channel at a time, which is the order that PyTorch's weights expect.
+Tensor flatten(Tensor x);
 /// Side by side along the last axis.
 Tensor join(const std::vector<Tensor>& tensors);
 /// The other strand of [batch, positions, 4], whose channels are A, C, G and T.
@@ -70,6 +97,9 @@ Tensor reverse_complement(Tensor x);
 
 /// The mean logistic loss of raw outputs against labels of 0 or 1.
 Tensor logistic_loss(Tensor output, Tensor label);
+/// The mean cross-entropy of [batch, classes] logits against [batch] class numbers. For [batch,
+/// votes, classes], the sum of each vote's.
+Tensor softmax_loss(Tensor logits, Tensor label);
 /// The mean squared error.
 Tensor squared_loss(Tensor output, Tensor target);
 

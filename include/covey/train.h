@@ -51,10 +51,23 @@ struct MemberResult {
   State state = State::pending;
   std::int64_t step = 0;
   std::int64_t best_step = 0;
-  Metrics valid{};       ///< At `best_step`. A refit has none.
-  Metrics test{};        ///< At `best_step`, if there is test data.
-  Metrics train{};       ///< A refit's, on the training data.
-  std::string digest{};  ///< A checksum of the last weights.
+  Metrics valid{};                ///< At `best_step`. A refit has none.
+  Metrics test{};                 ///< At `best_step`, if there is test data.
+  Metrics train{};                ///< A refit's, on the training data.
+  std::string digest{};           ///< A checksum of the last weights.
+  double samples_per_second = 0;  ///< Of the pack that it trained in, all members together.
+};
+
+/// Where a run's time went, in seconds of wall time.
+struct Seconds {
+  double total = 0;
+  double load = 0;       ///< Everything before the first step, ...
+  double scan = 0;       ///< ... with listing files and checking them against the cache, ...
+  double decode = 0;     ///< ... and decoding them.
+  double train = 0;      ///< In training steps, ...
+  double data_wait = 0;  ///< ... with the time that they waited for their rows.
+  double validate = 0;
+  double checkpoint = 0;
 };
 
 struct RunSummary {
@@ -66,9 +79,8 @@ struct RunSummary {
   std::vector<MemberResult> members{};  ///< By trial, fold and seed; then the refits.
   std::optional<Evaluation> best_test{};
   std::optional<Evaluation> ensemble_test{};
-  double seconds = 0;        ///< The whole run.
-  double train_seconds = 0;  ///< In training steps.
-  double samples = 0;        ///< Member-samples trained.
+  Seconds seconds{};
+  double samples = 0;  ///< Member-samples trained.
 };
 
 class Run {

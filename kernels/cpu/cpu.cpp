@@ -27,6 +27,13 @@ Kernel choose(const Call& call) {
   return std::visit([](const auto& args) { return kernel_for(args); }, call);
 }
 
+void run(const Call& call) {
+  const Kernel kernel = choose(call);
+  Buffer scratch(kernel.scratch_bytes);
+  Buffer shared(kernel.shared_bytes);
+  kernel.run(call, {scratch.data(), shared.data()});
+}
+
 std::string target() { return name_of(hwy::SupportedAndGeneratedTargets().front()); }
 
 std::vector<std::string> targets() {

@@ -38,6 +38,20 @@ Kernel kernel_for(const PrepareUpdate& args);
 Kernel kernel_for(const Update& args);
 Kernel kernel_for(const MotifScan& args);
 Kernel kernel_for(const MotifScanGradient& args);
+Kernel kernel_for(const GatherImages& args);
+Kernel kernel_for(const AddNoise& args);
+Kernel kernel_for(const Leak& args);
+Kernel kernel_for(const Transpose& args);
+Kernel kernel_for(const Moments& args);
+Kernel kernel_for(const TrackMoments& args);
+Kernel kernel_for(const BatchNorm& args);
+Kernel kernel_for(const BatchNormGradient& args);
+Kernel kernel_for(const MaxPool& args);
+Kernel kernel_for(const MaxPoolGradient& args);
+Kernel kernel_for(const MeanPool& args);
+Kernel kernel_for(const MeanPoolGradient& args);
+Kernel kernel_for(const SoftmaxLoss& args);
+Kernel kernel_for(const SoftmaxLossGradient& args);
 
 /// Defines kernel_for(Args) by the `chooser` that was compiled for the processor's vector target.
 #define COVEY_EXPORT(Args, chooser) \
@@ -45,18 +59,30 @@ Kernel kernel_for(const MotifScanGradient& args);
   Kernel kernel_for(const Args& args) { return HWY_DYNAMIC_DISPATCH(chooser)(args); }
 
 template <class Args>
-void run_tile(void (*function)(const Args&, Index, std::byte*), const Call& call, Index tile,
-              std::byte* scratch) {
-  function(std::get<Args>(call), tile, scratch);
+void run_tile(void (*function)(const Args&, Index, Memory), const Call& call, Index tile,
+              Memory memory) {
+  function(std::get<Args>(call), tile, memory);
 }
 
-/// The Kernel for a `void Function(const Args&, Index tile, std::byte* scratch)`.
+template <class Args>
+void run_tile(void (*function)(const Args&, Index, std::byte*), const Call& call, Index tile,
+              Memory memory) {
+  function(std::get<Args>(call), tile, memory.scratch);
+}
+
+/// The Pass for a `void Function(const Args&, Index tile, Memory)`, or for one that takes the
+/// scratch alone.
+template <auto Function>
+Pass pass(Index tiles = 1) {
+  return {
+      [](const Call& call, Index tile, Memory memory) { run_tile(Function, call, tile, memory); },
+      tiles};
+}
+
+/// A Kernel of one pass.
 template <auto Function>
 Kernel kernel(Index tiles = 1, Index scratch_bytes = 0) {
-  return {[](const Call& call, Index tile, std::byte* scratch) {
-            run_tile(Function, call, tile, scratch);
-          },
-          tiles, scratch_bytes};
+  return {{pass<Function>(tiles)}, scratch_bytes};
 }
 
 inline constexpr Index kFloatBytes = sizeof(float);

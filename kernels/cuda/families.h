@@ -36,5 +36,19 @@ Kernel kernel_for(const PrepareUpdate& args, const Target& target);
 Kernel kernel_for(const Update& args, const Target& target);
 Kernel kernel_for(const MotifScan& args, const Target& target);
 Kernel kernel_for(const MotifScanGradient& args, const Target& target);
+Kernel kernel_for(const GatherImages& args, const Target& target);
+Kernel kernel_for(const AddNoise& args, const Target& target);
+Kernel kernel_for(const Leak& args, const Target& target);
+Kernel kernel_for(const Transpose& args, const Target& target);
+Kernel kernel_for(const Moments& args, const Target& target);
+Kernel kernel_for(const TrackMoments& args, const Target& target);
+Kernel kernel_for(const BatchNorm& args, const Target& target);
+Kernel kernel_for(const BatchNormGradient& args, const Target& target);
+Kernel kernel_for(const MaxPool& args, const Target& target);
+Kernel kernel_for(const MaxPoolGradient& args, const Target& target);
+Kernel kernel_for(const MeanPool& args, const Target& target);
+Kernel kernel_for(const MeanPoolGradient& args, const Target& target);
+Kernel kernel_for(const SoftmaxLoss& args, const Target& target);
+Kernel kernel_for(const SoftmaxLossGradient& args, const Target& target);
 
 }  // namespace covey::kernels::cuda

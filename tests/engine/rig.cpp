@@ -99,16 +99,6 @@ Rig::Outcome Rig::run_reference(const std::vector<double>& weights) const {
   return run<double>(weights, kernels::reference::run<double>);
 }
 
-Rig::Outcome Rig::run_tuned() const {
-  struct alignas(kernels::cpu::kScratchAlignment) Line {
-    std::byte first;
-  };
-  return run<float>(weights(), [](const kernels::Call& call) {
-    const kernels::cpu::Kernel kernel = kernels::cpu::choose(call);
-    std::vector<Line> scratch(kernel.scratch_bytes / sizeof(Line) + 1);
-    for (Index tile = 0; tile < kernel.tiles; ++tile)
-      kernel.run(call, tile, reinterpret_cast<std::byte*>(scratch.data()));
-  });
-}
+Rig::Outcome Rig::run_tuned() const { return run<float>(weights(), kernels::cpu::run); }
 
 }  // namespace covey::engine

@@ -41,7 +41,7 @@ TEST_P(BackEnd, PassesEveryCase) {
 TEST_P(CpuTarget, TilesGiveTheSameBitsInEitherOrder) {
   int compared = 0;
   for (const Case& test : cases::all_cases()) {
-    if (cpu::choose(test.call).tiles < 2) continue;
+    if (std::ranges::max(cpu::choose(test.call).passes, {}, &cpu::Pass::tiles).tiles < 2) continue;
     Values forwards = cases::draw(test, 0);
     Values backwards = forwards;
     run_cpu(cases::bound_to(test.call, forwards), 1);

@@ -14,20 +14,28 @@ namespace {
 
 enum class Order { forwards, backwards };
 
+/// Not rounded up, so that a sanitizer sees the first byte too many.
+auto exactly(Index bytes) {
+  constexpr std::align_val_t kAlignment{cpu::kScratchAlignment};
+  const auto release = [](std::byte* memory) { ::operator delete(memory, kAlignment); };
+  return std::unique_ptr<std::byte, decltype(release)>(
+      static_cast<std::byte*>(::operator new(bytes, kAlignment)));
+}
+
 void run_tiles(const Call& call, Index members, Order order) {
   const cpu::FlushDenormals flush;
   const cpu::Kernel kernel = cpu::choose(call);
-  const auto release = [](void* memory) {
-    ::operator delete(memory, std::align_val_t{cpu::kScratchAlignment});
-  };
-  const std::unique_ptr<void, decltype(release)> scratch(
-      ::operator new(kernel.scratch_bytes, std::align_val_t{cpu::kScratchAlignment}));
+  const auto scratch = exactly(kernel.scratch_bytes);
+  const auto shared = exactly(kernel.shared_bytes);
   for (Index member = 0; member < members; ++member) {
     const Call own = at_member(call, member);
-    for (Index turn = 0; turn < kernel.tiles; ++turn) {
-      std::memset(scratch.get(), 0xFF, kernel.scratch_bytes);
-      const Index tile = order == Order::forwards ? turn : kernel.tiles - 1 - turn;
-      kernel.run(own, tile, static_cast<std::byte*>(scratch.get()));
+    std::memset(shared.get(), 0xFF, kernel.shared_bytes);
+    for (const cpu::Pass& pass : kernel.passes) {
+      for (Index turn = 0; turn < pass.tiles; ++turn) {
+        std::memset(scratch.get(), 0xFF, kernel.scratch_bytes);
+        const Index tile = order == Order::forwards ? turn : pass.tiles - 1 - turn;
+        pass.run(own, tile, {scratch.get(), shared.get()});
+      }
     }
   }
 }

@@ -132,8 +132,7 @@ void Feed::gather(const Cursor& cursor, Index first_slot) const {
                          .cursor = {const_cast<Cursor*>(&cursor)},
                          .list = {const_cast<std::byte*>(source(list_table_))},
                          .rows = {rows.data()}};
-  const kernels::cpu::Kernel kernel = kernels::cpu::choose(draw);
-  for (Index tile = 0; tile < kernel.tiles; ++tile) kernel.run(draw, tile, nullptr);
+  kernels::cpu::run(draw);
 
   for (const Operation& operation : gathers_) {
     const Index table = table_of(operation, 1);
