@@ -35,6 +35,20 @@ Case make_case(const Slice& args);
 Case make_case(const DropoutMask& args, float rate);
 Case make_case(const Loss& args, Variant variant = {});
 Case make_case(const LossGradient& args, Variant variant = {});
+Case make_case(const GatherImages& args, Variant variant = {});
+Case make_case(const AddNoise& args);
+Case make_case(const Leak& args, Variant variant = {});
+Case make_case(const Transpose& args);
+Case make_case(const Moments& args, Variant variant = {});
+Case make_case(const TrackMoments& args);
+Case make_case(const BatchNorm& args, Variant variant = {});
+Case make_case(const BatchNormGradient& args, Variant variant = {});
+Case make_case(const MaxPool& args, Variant variant = {});
+Case make_case(const MaxPoolGradient& args, Variant variant = {});
+Case make_case(const MeanPool& args, Variant variant = {});
+Case make_case(const MeanPoolGradient& args, Variant variant = {});
+Case make_case(const SoftmaxLoss& args, Variant variant = {});
+Case make_case(const SoftmaxLossGradient& args, Variant variant = {});
 
 /// The members take the settings in turn.
 Case make_case(const SquaredNorms& args, const std::vector<OptimizerSettings>& settings,

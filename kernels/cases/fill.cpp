@@ -27,6 +27,11 @@ std::string Variant::words() const {
   if (shared_input) text += " shared";
   if (whole) text += " whole";
   if (special) text += " special";
+  if (residual) text += " residual";
+  if (slope) text += " slope";
+  if (!normal) text += " no-normal";
+  if (!where) text += " no-where";
+  if (distant) text += " distant";
   return text;
 }
 
@@ -55,6 +60,14 @@ Fill<std::int32_t> integers(Index low, Index high) {
   return [=](const Place& place) {
     return static_cast<std::int32_t>(low + place.random->below(high - low + 1));
   };
+}
+
+OperandCase leak_slope() {
+  OperandCase slope = input<float>("slope", 1, [](const Place& place) {
+    return std::array{0.25F, 0.5F, 0.125F}[place.member % 3];
+  });
+  slope.may_diverge = false;
+  return slope;
 }
 
 Fill<std::uint8_t> random_bases() {

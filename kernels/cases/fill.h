@@ -13,7 +13,12 @@ struct Variant {
   /// Inputs are small whole numbers. Their sums are exact in any order, so one wrong term shows
   /// even in a sum so long that a bound on its rounding would hide it. They also tie often.
   bool whole = false;
-  bool special = false;  ///< Some inputs are NaN or infinite.
+  bool special = false;   ///< Some inputs are NaN or infinite.
+  bool residual = false;  ///< The optional residual is present, with its gradient.
+  bool slope = false;     ///< The optional slope of a leaky ReLU is present.
+  bool normal = true;     ///< GatherImages has its optional gains and offsets.
+  bool where = true;      ///< MaxPool has its optional winners.
+  bool distant = false;   ///< What is normalised has a mean a thousand times its deviation.
 
   /// The choices that differ from the default, each after a space.
   std::string words() const;
@@ -29,6 +34,9 @@ Fill<float> between(double low, double high);
 
 /// From `low` to `high`, both included.
 Fill<std::int32_t> integers(Index low, Index high);
+
+/// The operand `slope`, from 1/8 to 1/2 by the member. It is a power of two, so it rounds nothing.
+OperandCase leak_slope();
 
 /// One base in ten is N.
 Fill<std::uint8_t> random_bases();

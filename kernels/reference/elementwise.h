@@ -62,4 +62,12 @@ void compute(const Binary& args) {
   }
 }
 
+template <class Real>
+void compute(const Leak& args) {
+  for (Index i = 0; i < args.count; ++i) {
+    const Real x = args.x.as<Real>()[i];
+    args.y.as<Real>()[i] = args.gate.as<Real>()[i] > 0 ? x : *args.slope.as<Real>() * x;
+  }
+}
+
 }  // namespace covey::kernels::reference

@@ -1,4 +1,4 @@
-// The reference for repeating, summing, joining and slicing matrices.
+// The reference for repeating, summing, joining, slicing and transposing.
 #pragma once
 
 #include "kernels/layout.h"
@@ -37,6 +37,19 @@ void compute(const Slice& args) {
   for (Index row = 0; row < args.rows; ++row) {
     std::copy_n(args.x.as<Real>() + row * args.columns + args.begin, args.width,
                 args.y.as<Real>() + row * args.width);
+  }
+}
+
+template <class Real>
+void compute(const Transpose& args) {
+  Real* y = args.y.as<Real>();
+  for (Index outer = 0; outer < args.outer; ++outer) {
+    for (Index second = 0; second < args.second; ++second) {
+      for (Index first = 0; first < args.first; ++first) {
+        const Index from = (outer * args.first + first) * args.second + second;
+        y = std::copy_n(args.x.as<Real>() + from * args.inner, args.inner, y);
+      }
+    }
   }
 }
 

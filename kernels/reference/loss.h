@@ -35,4 +35,48 @@ void compute(const LossGradient& args) {
   }
 }
 
+/// One vote's exponentials, as exp(logit - largest), and their sum.
+template <class Real>
+struct Softmax {
+  Real largest;
+  Real sum = 0;
+
+  Softmax(const Real* logits, Index classes)
+      : largest(*std::max_element(logits, logits + classes)) {
+    for (Index i = 0; i < classes; ++i) sum += std::exp(logits[i] - largest);
+  }
+};
+
+template <class Real>
+void compute(const SoftmaxLoss& args) {
+  const SoftmaxShape& shape = args.shape;
+  Real sum = 0;
+  for (Index vote = 0; vote < shape.rows * shape.votes; ++vote) {
+    const Real* logits = args.logits.as<Real>() + vote * shape.classes;
+    const Real label = args.labels.as<Real>()[vote / shape.votes];
+    const bool known =
+        label >= 0 && label < static_cast<Real>(shape.classes) && label == std::floor(label);
+    const Softmax<Real> softmax(logits, shape.classes);
+    sum +=
+        known ? std::log(softmax.sum) + (softmax.largest - logits[static_cast<Index>(label)]) : NAN;
+  }
+  *args.loss.as<Real>() = sum / static_cast<Real>(shape.rows);
+}
+
+template <class Real>
+void compute(const SoftmaxLossGradient& args) {
+  const SoftmaxShape& shape = args.shape;
+  const Real scale = *args.dloss.as<Real>() / static_cast<Real>(shape.rows);
+  for (Index vote = 0; vote < shape.rows * shape.votes; ++vote) {
+    const Real* logits = args.logits.as<Real>() + vote * shape.classes;
+    const Real label = args.labels.as<Real>()[vote / shape.votes];
+    const Softmax<Real> softmax(logits, shape.classes);
+    for (Index i = 0; i < shape.classes; ++i) {
+      const Real probability = std::exp(logits[i] - softmax.largest) / softmax.sum;
+      args.dlogits.as<Real>()[vote * shape.classes + i] =
+          (probability - (static_cast<Real>(i) == label ? 1 : 0)) * scale;
+    }
+  }
+}
+
 }  // namespace covey::kernels::reference

@@ -7,12 +7,15 @@
 #include "kernels/reference/dense.h"
 #include "kernels/reference/dropout.h"
 #include "kernels/reference/elementwise.h"
+#include "kernels/reference/image.h"
 #include "kernels/reference/layout.h"
 #include "kernels/reference/loss.h"
+#include "kernels/reference/norm.h"
 #include "kernels/reference/optimizer.h"
 #include "kernels/reference/pool.h"
 #include "kernels/reference/scan.h"
 #include "kernels/reference/sequence.h"
+#include "kernels/reference/window_pool.h"
 
 namespace covey::kernels::reference {
 
