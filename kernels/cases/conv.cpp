@@ -1,11 +1,18 @@
 // Cases for the convolution and its gradients.
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "kernels/cases/families.h"
 #include "kernels/cases/judge.h"
 
 namespace covey::kernels::cases {
 namespace {
+
+// Places among the operands of a Conv.
+constexpr std::size_t kConvBias = 3;
+constexpr std::size_t kConvY = 6;
+constexpr std::size_t kConvMean = 7;
 
 RaggedRows input_rows(const ConvShape& shape, Variant variant) {
   return {shape.rows, shape.positions, shape.inputs, shape.extent, variant, shape.lines};
@@ -32,6 +39,42 @@ std::string words(const ConvShape& shape, Variant variant) {
       shape.rows, shape.positions, shape.inputs, shape.outputs, shape.groups, shape.kernel,
       shape.stride, shape.dilation, shape.padding, shape.fill, line_words(shape),
       input_rows(shape, variant).words());
+}
+
+std::string epilogue_words(const Conv& args) {
+  return fmt::format("{}{}{}{}", args.residual ? " residual" : "", args.relu ? " relu" : "",
+                     args.slope ? " slope" : "", args.moments ? " moments" : "");
+}
+
+/// Each y may be off by the error of its sum, and by a few roundings of the mean that it is
+/// compared with. The bounds carry that into either moment, and add the roundings of a sum over the
+/// windows whose terms are taken from any one y. A sum of raw squares fails where the mean is
+/// large.
+Judge moment_of_y(const ConvShape& shape, Index terms) {
+  return within([=](const Evidence& evidence, std::size_t operand) {
+    const std::vector<double> y = evidence.expected(kConvY);
+    const std::vector<double> magnitudes = evidence.magnitudes(kConvY);
+    const std::vector<double> means = evidence.expected(kConvMean);
+    std::vector<double> largest(shape.outputs);
+    std::vector<double> farthest(shape.outputs);
+    for (Index i = 0; i < std::ssize(y); ++i) {
+      const Index channel = i % shape.outputs;
+      largest[channel] = std::max(largest[channel], magnitudes[i]);
+      farthest[channel] = std::max(farthest[channel], std::abs(y[i] - means[channel]));
+    }
+    const bool tf32 = evidence.factors() == Factors::tf32;
+    const double of_y = (tf32 ? tf32_error_of(terms) : error_of(terms)) + error_of(8);
+    const double of_sum = error_of(shape.windows() + 8);
+    std::vector<double> bounds(shape.outputs);
+    for (Index channel = 0; channel < shape.outputs; ++channel) {
+      const double slack = of_y * largest[channel];
+      const double spread = 2 * farthest[channel];
+      bounds[channel] = operand == kConvMean
+                            ? slack + of_sum * largest[channel]
+                            : 2 * slack * (spread + 2 * slack) + of_sum * spread * spread;
+    }
+    return bounds;
+  });
 }
 
 void add(std::vector<Case>& list, const ConvShape& shape, Variant variant) {
@@ -143,17 +186,61 @@ void add_image_cases(std::vector<Case>& list) {
   add_mixed_image_cases(list);
 }
 
+void add_epilogue_cases(std::vector<Case>& list) {
+  float anywhere = 0;
+  const In<float> bound{&anywhere};
+  ConvShape shape{.rows = 2,
+                  .positions = 5,
+                  .inputs = 4,
+                  .kernel = 3,
+                  .padding = 1,
+                  .lines = 4,
+                  .kernel_lines = 3,
+                  .line_padding = 1};
+  for (const Index groups : {1, 2}) {
+    shape.groups = groups;
+    shape.outputs = groups == 1 ? 19 : 32;
+    list.push_back(make_case(Conv{.shape = shape, .relu = true}));
+    list.push_back(make_case(Conv{.shape = shape, .moments = true}, {.bias = false}));
+    list.push_back(make_case(Conv{.shape = shape, .residual = bound}, {.whole = true}));
+    list.push_back(make_case(
+        Conv{.shape = shape, .relu = true, .moments = true, .residual = bound, .slope = bound},
+        {.ragged = groups == 2}));
+  }
+  Case far_from_zero = make_case(Conv{.shape = shape, .moments = true});
+  far_from_zero.sizes += " far from zero";
+  far_from_zero.operands[kConvBias] = input("bias", shape.outputs, between(1000, 2000));
+  list.push_back(far_from_zero);
+  // A member that diverges must show it, so the ReLU lets a NaN through.
+  list.push_back(make_case(
+      Conv{.shape = {.rows = 3, .positions = 5, .inputs = 2, .outputs = 19}, .relu = true},
+      {.whole = true, .special = true}));
+}
+
 }  // namespace
 
+// The residual and the slope are present if their views are bound, to whatever address. A ReLU with
+// a slope of at most 1 makes no error larger, and adds one rounding.
 Case make_case(const Conv& args, Variant variant) {
   const ConvShape& shape = args.shape;
   const RaggedRows x = input_rows(shape, variant);
-  const Index terms = shape.taps() * (shape.inputs / shape.groups) + 1;
-  return {words(shape, variant),
-          args,
-          {x.values("x"), x.lengths(), input("weight", weight_count(shape), variant.numbers()),
-           only_if(variant.bias, input("bias", shape.outputs, variant.numbers())),
-           output<float>("y", output_count(shape), variant.whole ? exactly() : sum_of(terms))}};
+  const Index terms = shape.taps() * (shape.inputs / shape.groups) + 1 + (args.residual ? 1 : 0) +
+                      (args.slope ? 1 : 0);
+  Judge judge = variant.whole ? exactly() : sum_of(terms);
+  if (variant.special) judge = exactly_with_nan();
+  OperandCase slope = input("slope", 1, variant.whole ? between(0.25, 0.25) : between(0, 1));
+  slope.may_diverge = false;
+  return {
+      words(shape, variant) + epilogue_words(args),
+      Conv{.shape = shape, .relu = args.relu, .moments = args.moments},
+      {x.values("x"), x.lengths(), input("weight", weight_count(shape), variant.numbers()),
+       only_if(variant.bias, input("bias", shape.outputs, variant.numbers())),
+       only_if(static_cast<bool>(args.residual),
+               input("residual", output_count(shape), variant.numbers())),
+       only_if(static_cast<bool>(args.slope), slope),
+       output<float>("y", output_count(shape), judge),
+       only_if(args.moments, output<float>("mean", shape.outputs, moment_of_y(shape, terms))),
+       only_if(args.moments, output<float>("variance", shape.outputs, moment_of_y(shape, terms)))}};
 }
 
 Case make_case(const ConvDataGradient& args, Variant variant) {
@@ -209,6 +296,7 @@ void add_conv_cases(std::vector<Case>& list) {
       {.ragged = true});
   add_mixed_cases(list);
   add_image_cases(list);
+  add_epilogue_cases(list);
 }
 
 }  // namespace covey::kernels::cases

@@ -121,6 +121,25 @@ void conv(const Conv& args, Index tile, std::byte* scratch) {
   });
 }
 
+/// A tile is one channel.
+void conv_epilogue(const Conv& args, Index channel, std::byte* /*scratch*/) {
+  const Index step = args.shape.outputs;
+  const Index end = args.shape.windows() * step;
+  float* y = args.y.data();
+  double sum = 0;
+  for (Index i = channel; i < end; i += step) {
+    if (args.residual) y[i] += args.residual.data()[i];
+    if (args.relu && y[i] < 0) y[i] = args.slope ? *args.slope.data() * y[i] : 0;
+    sum += y[i];
+  }
+  if (!args.moments) return;
+  const double mean = sum / args.shape.windows();
+  double squares = 0;
+  for (Index i = channel; i < end; i += step) squares += (y[i] - mean) * (y[i] - mean);
+  args.mean.data()[channel] = mean;
+  args.variance.data()[channel] = squares / args.shape.windows();
+}
+
 /// Enough rows to repay transposing the weights.
 Index data_gradient_rows(const ConvShape& shape) {
   return ceil_div(512, shape.out_lines() * shape.out_positions());
@@ -184,7 +203,9 @@ void conv_weight_gradient(const ConvWeightGradient& args, Index tile, std::byte*
 }
 
 Kernel choose_conv(const Conv& args) {
-  return kernel<conv>(args.shape.rows * args.shape.groups, kFloatBytes * Layout(args.shape).padded);
+  return {
+      {pass<conv>(args.shape.rows * args.shape.groups), pass<conv_epilogue>(args.shape.outputs)},
+      kFloatBytes * Layout(args.shape).padded};
 }
 
 Kernel choose_conv_data_gradient(const ConvDataGradient& args) {

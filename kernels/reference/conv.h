@@ -50,6 +50,25 @@ void for_each_term(const ConvShape& shape, const std::int32_t* lengths, Visit vi
   }
 }
 
+/// The mean and the variance of each channel of y.
+template <class Real>
+void compute_moments(const Conv& args) {
+  const Index windows = args.shape.windows();
+  const Index outputs = args.shape.outputs;
+  for (Index output = 0; output < outputs; ++output) {
+    const Real* y = args.y.as<Real>() + output;
+    double sum = 0;
+    for (Index i = 0; i < windows; ++i) sum += y[i * outputs];
+    const double mean = sum / windows;
+    double squares = 0;
+    for (Index i = 0; i < windows; ++i) {
+      squares += (y[i * outputs] - mean) * (y[i * outputs] - mean);
+    }
+    args.mean.as<Real>()[output] = mean;
+    args.variance.as<Real>()[output] = squares / windows;
+  }
+}
+
 template <class Real>
 void compute(const Conv& args) {
   const ConvShape& shape = args.shape;
@@ -62,6 +81,11 @@ void compute(const Conv& args) {
   for_each_term(shape, args.lengths.data(), [&](const ConvTerm& term) {
     y[term.y] += (term.inside ? x[term.x] : shape.fill) * weight[term.weight];
   });
+  for (Index i = 0; i < shape.windows() * shape.outputs; ++i) {
+    if (args.residual) y[i] += args.residual.as<Real>()[i];
+    if (args.relu && y[i] < 0) y[i] = args.slope ? *args.slope.as<Real>() * y[i] : 0;
+  }
+  if (args.moments) compute_moments<Real>(args);
 }
 
 template <class Real>

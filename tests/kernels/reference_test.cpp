@@ -21,6 +21,12 @@ void run(Call call, auto&&... operands) {
   reference::run<double>(call);
 }
 
+/// A convolution with nothing after its bias.
+void convolve(const ConvShape& shape, Reals x, Integers lengths, Reals weight, Reals bias,
+              Reals& y) {
+  run(Conv{shape}, x, lengths, weight, bias, Reals{}, Reals{}, y, Reals{}, Reals{});
+}
+
 /// Whole numbers, so that sums in any order are equal.
 Reals whole_numbers(std::uint64_t key, Index count) {
   RandomStream random(key);
@@ -44,7 +50,7 @@ TEST(Reference, AConvolutionStridesDilatesAndFills) {
                         .padding = 1,
                         .fill = 0.25};
   Reals y(3);
-  run(Conv{shape}, Reals{1, 2, 3, 4, 5}, Integers{3}, Reals{100, 4}, Reals{1000}, y);
+  convolve(shape, Reals{1, 2, 3, 4, 5}, Integers{3}, Reals{100, 4}, Reals{1000}, y);
   EXPECT_THAT(y, ElementsAre(1000 + 25 + 8, 1000 + 200 + 1, 1000 + 25 + 1));
 }
 
@@ -61,8 +67,20 @@ TEST(Reference, AConvolutionStridesDilatesAndFillsFromLineToLineToo) {
                         .line_dilation = 2,
                         .line_padding = 1};
   Reals y(2);
-  run(Conv{shape}, Reals{1, 2, 3, 4, 5, 6, 7, 8}, Integers{}, Reals{1000, 100, 10, 1}, Reals{}, y);
+  convolve(shape, Reals{1, 2, 3, 4, 5, 6, 7, 8}, Integers{}, Reals{1000, 100, 10, 1}, Reals{}, y);
   EXPECT_THAT(y, ElementsAre(9934, 3478));
+}
+
+TEST(Reference, AConvolutionAddsItsResidualThenLeaksThenTakesTheMoments) {
+  const ConvShape shape{.rows = 1, .positions = 2, .inputs = 1, .outputs = 1};
+  Reals y(2);
+  Reals mean(1);
+  Reals variance(1);
+  run(Conv{.shape = shape, .relu = true, .moments = true}, Reals{1, 2}, Integers{}, Reals{3},
+      Reals{1}, Reals{-12, 1}, Reals{0.25}, y, mean, variance);
+  EXPECT_THAT(y, ElementsAre(-2, 8));
+  EXPECT_THAT(mean, ElementsAre(3));
+  EXPECT_THAT(variance, ElementsAre(25));
 }
 
 TEST(Reference, EachGroupOfADenseLayerReadsItsOwnInputs) {
@@ -89,7 +107,7 @@ TEST(Reference, TheGradientsOfAConvolutionAreItsAdjoints) {
   Reals y(dy.size());
   Reals dx(x.size());
   Reals dweight(weight.size());
-  run(Conv{shape}, x, lengths, weight, Reals{}, y);
+  convolve(shape, x, lengths, weight, Reals{}, y);
   run(ConvDataGradient{shape}, dy, lengths, weight, dx);
   run(ConvWeightGradient{shape}, x, lengths, dy, dweight);
   EXPECT_EQ(dot(x, dx), dot(y, dy));
@@ -115,7 +133,7 @@ TEST(Reference, AScanIsTheMaximumOfAConvolutionOfEitherStrand) {
     Reals scores(2 * conv.out_positions() * 5);
     Reals unfused(10);
     Reals fused(10);
-    run(Conv{conv}, strand, lengths, weight, bias, scores);
+    convolve(conv, strand, lengths, weight, bias, scores);
     run(MaxPositions{{2, conv.out_positions(), 5, conv.out_extent()}}, scores, lengths, unfused,
         Integers(10));
     run(MotifScan{{2, 7, 5, 4, 2, 0.25, reverse}}, bases, lengths, weight, bias, fused,
