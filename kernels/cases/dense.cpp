@@ -14,7 +14,7 @@ std::string words(const DenseShape& shape, Variant variant) {
                      shape.outputs, shape.groups, variant.words());
 }
 
-void add(std::vector<Case>& list, const DenseShape& shape, Variant variant) {
+void add_dense(std::vector<Case>& list, const DenseShape& shape, Variant variant) {
   list.push_back(make_case(Dense{.shape = shape}, variant));
   list.push_back(make_case(Dense{.shape = shape, .relu = true}, variant));
   list.push_back(make_case(DenseDataGradient{shape}, variant));
@@ -57,23 +57,23 @@ Case make_case(const DenseWeightGradient& args, Variant variant) {
 }
 
 void add_dense_cases(std::vector<Case>& list) {
-  add(list, {1, 1, 1}, {});
-  add(list, {3, 7, 17}, {.bias = false});
-  add(list, {7, 1, 33}, {});
-  add(list, {17, 33, 3}, {.shared_input = true});
-  add(list, {64, 16, 32}, {});
-  add(list, {64, 16, 1}, {});
-  add(list, {64, 32, 1}, {.bias = false});
-  add(list, {67, 7, 1}, {});
-  add(list, {131, 67, 1}, {});
-  add(list, {131, 17, 67}, {});
-  add(list, {5, 131, 83}, {});
-  add(list, {2, 1031, 5}, {.whole = true});
-  add(list, {1031, 3, 5}, {.whole = true});
-  add(list, {9, 6, 34, 2}, {});
-  add(list, {67, 51, 3, 3}, {});
-  add(list, {33, 64, 64, 4}, {.bias = false});
-  add(list, {7, 17, 17, 17}, {});
+  add_dense(list, {1, 1, 1}, {});
+  add_dense(list, {3, 7, 17}, {.bias = false});
+  add_dense(list, {7, 1, 33}, {});
+  add_dense(list, {17, 33, 3}, {.shared_input = true});
+  add_dense(list, {64, 16, 32}, {});
+  add_dense(list, {64, 16, 1}, {});
+  add_dense(list, {64, 32, 1}, {.bias = false});
+  add_dense(list, {67, 7, 1}, {});
+  add_dense(list, {131, 67, 1}, {});
+  add_dense(list, {131, 17, 67}, {});
+  add_dense(list, {5, 131, 83}, {});
+  add_dense(list, {2, 1031, 5}, {.whole = true});
+  add_dense(list, {1031, 3, 5}, {.whole = true});
+  add_dense(list, {9, 6, 34, 2}, {});
+  add_dense(list, {67, 51, 3, 3}, {});
+  add_dense(list, {33, 64, 64, 4}, {.bias = false});
+  add_dense(list, {7, 17, 17, 17}, {});
   // A member that diverges must show it, so the fused ReLU lets a NaN through too.
   for (const Index outputs : {1, 19}) {
     list.push_back(make_case(Dense{.shape = {33, 2, outputs}, .relu = true},

@@ -18,7 +18,7 @@ std::string words(const PoolShape& shape, Variant variant) {
                      shape.channels, input_rows(shape, variant).words());
 }
 
-void add(std::vector<Case>& list, const PoolShape& shape, Variant variant) {
+void add_pools(std::vector<Case>& list, const PoolShape& shape, Variant variant) {
   list.push_back(make_case(MaxPositions{shape}, variant));
   list.push_back(make_case(MaxPositionsGradient{shape}));
   list.push_back(make_case(MeanPositions{shape}, variant));
@@ -82,16 +82,16 @@ Case make_case(const MeanPositionsGradient& args, Variant variant) {
 }
 
 void add_pool_cases(std::vector<Case>& list) {
-  add(list, {1, 1, 1}, {});
-  add(list, {3, 7, 3}, {});
-  add(list, {7, 17, 1}, {.ragged = true});
-  add(list, {7, 124, 16, {.offset = 23}}, {.ragged = true});
-  add(list, {7, 9, 17, {.offset = -5}}, {.ragged = true, .shared_input = true});
-  add(list, {9, 5, 33, {.offset = -2, .divisor = 3}}, {.ragged = true});
-  add(list, {3, 3, 131, {.offset = -2, .divisor = 3}}, {});
-  add(list, {131, 11, 7}, {.ragged = true, .whole = true});
-  add(list, {2, 1031, 5}, {.whole = true});
-  add(list, {67, 31, 19}, {.ragged = true});
+  add_pools(list, {1, 1, 1}, {});
+  add_pools(list, {3, 7, 3}, {});
+  add_pools(list, {7, 17, 1}, {.ragged = true});
+  add_pools(list, {7, 124, 16, {.offset = 23}}, {.ragged = true});
+  add_pools(list, {7, 9, 17, {.offset = -5}}, {.ragged = true, .shared_input = true});
+  add_pools(list, {9, 5, 33, {.offset = -2, .divisor = 3}}, {.ragged = true});
+  add_pools(list, {3, 3, 131, {.offset = -2, .divisor = 3}}, {});
+  add_pools(list, {131, 11, 7}, {.ragged = true, .whole = true});
+  add_pools(list, {2, 1031, 5}, {.whole = true});
+  add_pools(list, {67, 31, 19}, {.ragged = true});
   for (const Index channels : {1, 19}) {
     list.push_back(make_case(MaxPositions{{33, 9, channels}}, {.ragged = true, .special = true}));
   }

@@ -68,7 +68,7 @@ std::string names_a_best_window(const Evidence& evidence, std::size_t operand,
   return "";
 }
 
-void add(std::vector<Case>& list, const ScanShape& shape, Variant variant) {
+void add_scans(std::vector<Case>& list, const ScanShape& shape, Variant variant) {
   list.push_back(make_case(MotifScan{shape}, variant));
   list.push_back(make_case(MotifScanGradient{shape}, variant));
 }
@@ -81,15 +81,15 @@ void add_every_kernel(std::vector<Case>& list) {
       const std::array<Index, 3> paddings{0, random.below(kernel), kernel - 1};
       const Index padding = paddings[random.below(3)];
       const Index shortest = std::max<Index>(kernel - 2 * padding, 1);
-      add(list,
-          {.rows = 3,
-           .positions = shortest + random.below(40),
-           .motifs = std::array{1, 10, 16, 50, 3, 17}[random.below(6)],
-           .kernel = kernel,
-           .padding = padding,
-           .fill = random.below(2) == 0 ? 0 : 0.25F,
-           .reverse = reverse},
-          {.ragged = true, .bias = random.below(4) != 0});
+      add_scans(list,
+                {.rows = 3,
+                 .positions = shortest + random.below(40),
+                 .motifs = std::array{1, 10, 16, 50, 3, 17}[random.below(6)],
+                 .kernel = kernel,
+                 .padding = padding,
+                 .fill = random.below(2) == 0 ? 0 : 0.25F,
+                 .reverse = reverse},
+                {.ragged = true, .bias = random.below(4) != 0});
     }
   }
 }
@@ -134,12 +134,12 @@ Case make_case(const MotifScanGradient& args, Variant variant) {
 
 void add_scan_cases(std::vector<Case>& list) {
   for (const bool reverse : {false, true}) {
-    add(list, {1, 1, 1, 1, 0, 0, reverse}, {});
-    add(list, {3, 1, 16, 24, 23, 0.25, reverse}, {});
-    add(list, {9, 101, 16, 24, 23, 0.25, reverse}, {.shared_input = true});
-    add(list, {131, 19, 17, 7, 2, 0, reverse}, {.ragged = true, .whole = true});
-    add(list, {67, 13, 33, 5, 4, 0.25, reverse}, {.ragged = true, .shared_input = true});
-    add(list, {3, 1031, 10, 8, 7, 0.25, reverse}, {.ragged = true, .bias = false});
+    add_scans(list, {1, 1, 1, 1, 0, 0, reverse}, {});
+    add_scans(list, {3, 1, 16, 24, 23, 0.25, reverse}, {});
+    add_scans(list, {9, 101, 16, 24, 23, 0.25, reverse}, {.shared_input = true});
+    add_scans(list, {131, 19, 17, 7, 2, 0, reverse}, {.ragged = true, .whole = true});
+    add_scans(list, {67, 13, 33, 5, 4, 0.25, reverse}, {.ragged = true, .shared_input = true});
+    add_scans(list, {3, 1031, 10, 8, 7, 0.25, reverse}, {.ragged = true, .bias = false});
     list.push_back(
         make_case(MotifScan{{7, 33, 17, 6, 1, 0.25, reverse}}, {.ragged = true, .special = true}));
     list.push_back(make_case(MotifScan{{3, 9, 16, 40, 39, 0, reverse}}, {.special = true}));

@@ -21,7 +21,7 @@ namespace {
 namespace cuda = kernels::cuda;
 using Assignments = std::vector<std::string>;
 using States = std::vector<MemberState>;
-using testing::HasSubstr;
+using ::testing::HasSubstr;
 
 constexpr Index kRows = 24;
 constexpr Index kFeatures = 6;
@@ -303,7 +303,7 @@ TEST(SingleLaunch, AgreesWithTheCpuAtThePresetsSizeInEachLayoutOfSharedMemory) {
   expect_agreement(preset("adam", 32, large), 1, with_shared_kib(99));
 }
 
-class SingleLaunchBits : public testing::Test {
+class SingleLaunchBits : public ::testing::Test {
  protected:
   Problem problem_ = deepbind({"model.hidden=7", "model.dropout=0.25", "optimizer.name=adam",
                                "optimizer.clip=0.2", "train.batch=19"});
