@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy on every source file of a configured build folder.
+"""Runs clang-tidy on every source file of a build folder configured without unity builds.
 
-clang-tidy spends some ten seconds on the library headers of each file, and little on the file
+clang-tidy spends several seconds reading the headers of each file, and little on the file
 itself. So sources that are compiled alike are included in one file and checked together. If such a
 batch draws errors, perhaps only because two files use the same private name, the files that the
 errors are in are checked again alone, and that verdict counts.
@@ -21,6 +21,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# The first that leaves system headers alone. The earlier ones spend most of their time there.
+CLANG_TIDY = "clang-tidy-22"
 ERROR = re.compile(r"^(.+?):\d+:\d+: (?:fatal )?error: .*\[(.+)\]$", re.MULTILINE)
 # Warnings are the compiler's job. One vector target is enough to read each Highway kernel once.
 EXTRA_FLAGS = ["-w", "-ferror-limit=0", "-DHWY_COMPILE_ONLY_STATIC"]
@@ -55,7 +57,7 @@ def read_batches(build: Path) -> list[Batch]:
 
 def tidy(source: Path, flags: tuple[str, ...]) -> str:
     """What clang-tidy says against the file, or nothing."""
-    command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(source)]
+    command = [CLANG_TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(source)]
     result = subprocess.run(
         [*command, "--", *flags, *EXTRA_FLAGS], capture_output=True, text=True, check=False
     )
@@ -97,6 +99,8 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1)
     args = parser.parse_args()
 
+    if "/Unity/" in (args.build / "compile_commands.json").read_text():
+        parser.error(f"{args.build} is a unity build; configure one with -DCMAKE_UNITY_BUILD=OFF")
     folders = [folder.resolve() for folder in args.folders] or [ROOT]
     batches = [
         batch
