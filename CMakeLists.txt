@@ -3,6 +3,7 @@ project(covey VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Trains many independent n
 
 option(COVEY_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(COVEY_BENCHMARKS "Build covey-bench" ${PROJECT_IS_TOP_LEVEL})
+option(COVEY_AVX512 "Build the CPU kernels for AVX-512 too" ON)
 option(COVEY_WERROR "Treat warnings as errors" OFF)
 set(COVEY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -10,6 +11,7 @@ if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
   endif()
+  option(CMAKE_UNITY_BUILD "Compile each target as one file; OFF makes rebuilds quicker" ON)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endif()

@@ -2,6 +2,12 @@
 
 set(CMAKE_CXX_EXTENSIONS OFF)
 
+# Most of a file's time goes to the headers and templates that its neighbours need too, so a unity
+# build compiles each target as one file. A private name must therefore be unique in its target: if
+# the compiler finds one redefined or ambiguous "in file included from" a unity file, rename it.
+# With no batches, adding a file never brings two others together.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 # The public headers.
 add_library(covey_headers INTERFACE)
 target_include_directories(covey_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
@@ -19,10 +25,16 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # GCC 12 warns falsely inside std::string's operator+, and when it moves a std::variant.
   list(APPEND options -Wno-restrict -Wno-maybe-uninitialized)
 endif()
-if(COVEY_SANITIZE)
-  list(APPEND options -fsanitize=${COVEY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)
+  # GCC takes an included source for a header, where a field of a private type would be a mistake.
+  list(APPEND options -Wno-subobject-linkage)
+endif()
+if(COVEY_SANITIZE MATCHES "address|undefined")
   target_compile_definitions(covey_settings INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:_GLIBCXX_ASSERTIONS>)
+endif()
+if(COVEY_SANITIZE)
+  list(APPEND options -fsanitize=${COVEY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_link_options(covey_settings INTERFACE -fsanitize=${COVEY_SANITIZE})
 endif()
 # nvcc has its own, in kernels/cuda.
@@ -49,6 +61,13 @@ function(covey_layer folder)
   foreach(file IN LISTS arg_EXCEPT)
     list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/${folder}/${file})
   endforeach()
+  # Highway includes such a file again for every vector target, so it cannot be joined to others.
+  foreach(file IN LISTS sources)
+    file(STRINGS ${file} vectorized REGEX "^#include <hwy/foreach_target.h>")
+    if(vectorized)
+      set_source_files_properties(${file} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    endif()
+  endforeach()
   if(sources)
     add_library(${name} STATIC ${sources})
     set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -60,6 +79,23 @@ function(covey_layer folder)
     target_include_directories(${name} INTERFACE ${root})
     target_link_libraries(${name} INTERFACE covey_headers ${arg_PUBLIC})
   endif()
+endfunction()
+
+# covey_join_cuda(TARGET): the unity build of its .cu files, which CMake has only from 3.31 on.
+function(covey_join_cuda target)
+  if(NOT CMAKE_UNITY_BUILD)
+    return()
+  endif()
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cu$")
+  set_source_files_properties(${sources} PROPERTIES HEADER_FILE_ONLY ON)
+  list(TRANSFORM sources REPLACE ".+" "#include \"\\0\"\n")
+  string(CONCAT text ${sources})
+  set(joined ${CMAKE_CURRENT_BINARY_DIR}/unity_${target}.cu)
+  file(CONFIGURE OUTPUT ${joined} CONTENT "${text}" @ONLY)
+  target_sources(${target} PRIVATE ${joined})
+  # One long job would leave cores idle, so its architectures are compiled side by side.
+  set_source_files_properties(${joined} PROPERTIES COMPILE_OPTIONS --threads=0)
 endfunction()
 
 # covey_program(NAME SOURCES files... LINK targets...)

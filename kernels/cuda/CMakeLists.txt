@@ -24,6 +24,7 @@ set(default covey_cuda_absent)
 
 if(COVEY_HAS_CUDA)
   covey_cuda_implementation(covey_cuda_device runtime.cpp ${sources})
+  covey_join_cuda(covey_cuda_device)
   set(default covey_cuda_device)
   set_target_properties(covey_cuda_device PROPERTIES CUDA_STANDARD 20)
   target_link_libraries(covey_cuda_device PRIVATE CUDA::cudart_static)
