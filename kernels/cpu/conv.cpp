@@ -1,225 +1,268 @@
-// Grouped convolution as matrix products over a padded copy of one row.
+// The direct convolution with what is fused into it, and its data gradient.
 //
-// In that copy, which holds one group's channels, a window's taps lie end to end. So the matrix of
-// windows is the copy itself read with overlapping rows, and no im2col buffer is made. With
-// dilation the taps lie apart, and each is a product of its own. So is each line of the kernel.
-#include <algorithm>
-
-#include "kernels/cpu/families.h"
+// The residual, the ReLU and the moments visit a strip of results while it is still in cache. Each
+// box sums its results and their squares about one of them, which keeps the variance accurate
+// however large the mean is. A second pass joins the boxes in order.
+#include "kernels/cpu/conv_geometry.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/conv.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/cpu/product-inl.h"
-#include "kernels/cpu/vector-inl.h"
+#include "kernels/cpu/conv_tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace covey::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr Index kChannelsPerTile = 64;
+using Pixels = std::span<const RowStart>;
 
-/// The sizes of one group's work on one row.
-struct Layout {
-  Index inputs;   ///< Channels of one group.
-  Index outputs;  ///< Channels of one group.
-  Index windows;  ///< In one line.
-  Index out_lines;
-  Index line;      ///< Floats in a line of the padded copy.
-  Index padded;    ///< Floats in the padded copy.
-  Index runs;      ///< Stretches of taps that lie end to end, in one line of the kernel.
-  Index depth;     ///< Floats in each.
-  Index run_step;  ///< Floats from one to the next.
+/// One box's share of the moments, in shared memory. Each is [outputs].
+struct BoxSums {
+  float* centre;
+  float* sum;  ///< Of y - centre.
+  float* squares;
 
-  explicit Layout(const ConvShape& shape)
-      : inputs(shape.inputs / shape.groups),
-        outputs(shape.outputs / shape.groups),
-        windows(shape.out_positions()),
-        out_lines(shape.out_lines()),
-        line((shape.positions + 2 * shape.padding) * inputs),
-        padded((shape.lines + 2 * shape.line_padding) * line),
-        runs(shape.dilation == 1 ? 1 : shape.kernel),
-        depth(shape.kernel / runs * inputs),
-        run_step(shape.dilation * inputs) {}
+  BoxSums(std::byte* shared, Index outputs, Index box)
+      : centre(reinterpret_cast<float*>(shared + bytes(outputs, box))),
+        sum(centre + outputs),
+        squares(sum + outputs) {}
+
+  static Index bytes(Index outputs, Index boxes) { return 3 * kFloatBytes * outputs * boxes; }
 };
 
-/// Calls visit(window, start, kernel_line) where a line of outputs meets a line of the kernel. The
-/// former begins at that window of the tensor, and reads the padded copy from `start`.
-template <class Visit>
-HWY_INLINE void for_each_line_pair(const ConvShape& shape, const Layout& layout, Index row,
-                                   Visit visit) {
-  for (Index line = 0; line < layout.out_lines; ++line) {
-    for (Index kernel_line = 0; kernel_line < shape.kernel_lines; ++kernel_line) {
-      visit((row * layout.out_lines + line) * layout.windows,
-            (line * shape.line_stride + kernel_line * shape.line_dilation) * layout.line,
-            kernel_line);
-    }
+void add_residual_and_rectify(const Conv& args, Pixels pixels, Range channels) {
+  float* y = args.y.data();
+  const float* residual = args.residual.data();
+  const bool rectifies = args.relu;
+  const bool leaks = static_cast<bool>(args.slope);
+  const Vector slope = leaks ? splat(*args.slope.data()) : zero();
+  for (const RowStart& pixel : pixels) {
+    for_each_vector(pixel.result + channels.begin, pixel.result + channels.end,
+                    [=](Index i, Index count) HWY_ATTR {
+                      Vector z = load(y + i, count);
+                      if (residual != nullptr) z = hn::Add(z, load(residual + i, count));
+                      const Vector below = leaks ? hn::Mul(slope, z) : zero();
+                      if (rectifies) z = hn::IfThenElse(hn::Lt(z, zero()), below, z);
+                      store(z, y + i, count);
+                    });
   }
 }
 
-/// `x` is the row's first channel of the group.
-void pad_row(const ConvShape& shape, const Layout& layout, const float* x, Index length,
-             float* padded) {
-  float* out = padded;
-  for (Index line = 0; line < shape.lines; ++line, x += shape.positions * shape.inputs) {
-    float* start =
-        padded + (shape.line_padding + line) * layout.line + shape.padding * layout.inputs;
-    std::fill(out, start, shape.fill);
-    if (shape.groups == 1) {
-      std::copy_n(x, length * layout.inputs, start);
-    } else {
-      for (Index p = 0; p < length; ++p) {
-        copy(x + p * shape.inputs, layout.inputs, start + p * layout.inputs);
-      }
+/// The box's first strip starts its sums. Pixels go in pairs, which halves the chains of additions.
+void add_to_sums(const float* y, Pixels pixels, Range channels, BoxSums box, bool first) {
+  for_each_vector(channels.begin, channels.end, [=](Index c, Index count) HWY_ATTR {
+    const Vector centre = load(first ? y + pixels[0].result + c : box.centre + c, count);
+    const auto deviation = [=](Index i) HWY_ATTR {
+      return hn::Sub(load(y + pixels[i].result + c, count), centre);
+    };
+    const Index odd = std::ssize(pixels) % 2;
+    Vector sum = odd == 1 ? deviation(0) : zero();
+    Vector squares = hn::Mul(sum, sum);
+    for (Index i = odd; i < std::ssize(pixels); i += 2) {
+      const Vector a = deviation(i);
+      const Vector b = deviation(i + 1);
+      sum = hn::Add(sum, hn::Add(a, b));
+      squares = hn::Add(squares, hn::MulAdd(a, a, hn::Mul(b, b)));
     }
-    out = start + length * layout.inputs;
-  }
-  std::fill(out, padded + layout.padded, shape.fill);
-}
-
-/// The reverse of pad_row, with zeros past the length.
-HWY_INLINE void crop_row(const ConvShape& shape, const Layout& layout, float* padded, Index length,
-                         float* x) {
-  for (Index line = 0; line < shape.lines; ++line, x += shape.positions * shape.inputs) {
-    float* start =
-        padded + (shape.line_padding + line) * layout.line + shape.padding * layout.inputs;
-    std::fill(start + length * layout.inputs, start + shape.positions * layout.inputs, 0.0F);
-    for (Index p = 0; p < shape.positions; ++p) {
-      copy(start + p * layout.inputs, layout.inputs, x + p * shape.inputs);
-    }
-  }
-}
-
-/// Where a row's first channel of a group lies in x or dx.
-Index row_start(const ConvShape& shape, const Layout& layout, Index row, Index group) {
-  return row * shape.lines * shape.positions * shape.inputs + group * layout.inputs;
-}
-
-/// A tile is one group of one row.
-void conv(const Conv& args, Index tile, std::byte* scratch) {
-  const ConvShape& shape = args.shape;
-  const Layout layout(shape);
-  const Index row = tile / shape.groups;
-  const Index group = tile % shape.groups;
-  const Index column = group * layout.outputs;
-  auto* padded = reinterpret_cast<float*>(scratch);
-  pad_row(shape, layout, args.x.data() + row_start(shape, layout, row, group),
-          shape.extent.of(args.lengths.data(), row, shape.positions), padded);
-  for_each_line_pair(shape, layout, row, [&](Index window, Index start, Index kernel_line) {
-    for (Index run = 0; run < layout.runs; ++run) {
-      const Index weight_row = (kernel_line * layout.runs + run) * layout.depth;
-      multiply({.rows = layout.windows,
-                .columns = layout.outputs,
-                .depth = layout.depth,
-                .a = {padded + start + run * layout.run_step, shape.stride * layout.inputs, 1},
-                .b = {args.weight.data() + weight_row * shape.outputs + column, shape.outputs},
-                .c = {args.y.data() + window * shape.outputs + column, shape.outputs},
-                .bias = args.bias ? args.bias.data() + column : nullptr,
-                .accumulate = weight_row > 0});
-    }
+    if (first) store(centre, box.centre + c, count);
+    store(first ? sum : hn::Add(sum, load(box.sum + c, count)), box.sum + c, count);
+    store(first ? squares : hn::Add(squares, load(box.squares + c, count)), box.squares + c, count);
   });
 }
 
-/// A tile is one channel.
-void conv_epilogue(const Conv& args, Index channel, std::byte* /*scratch*/) {
-  const Index step = args.shape.outputs;
-  const Index end = args.shape.windows() * step;
-  float* y = args.y.data();
-  double sum = 0;
-  for (Index i = channel; i < end; i += step) {
-    if (args.residual) y[i] += args.residual.data()[i];
-    if (args.relu && y[i] < 0) y[i] = args.slope ? *args.slope.data() * y[i] : 0;
-    sum += y[i];
+constexpr Index kJoinedChannels = 64;
+
+/// A tile is some channels. It moves every box's sums to the first one's centre, in double.
+void join_box_sums(const Conv& args, Index tile, Memory memory) {
+  const Index outputs = args.shape.outputs;
+  const Boxes boxes = ConvTiling::forward(args.shape).boxes;
+  const auto [begin, end] = tile_range(tile, kJoinedChannels, outputs);
+  const float* centre = BoxSums(memory.shared, outputs, 0).centre;
+  std::array<double, kJoinedChannels> sum{};
+  std::array<double, kJoinedChannels> squares{};
+  for (Index number = 0; number < boxes.count(); ++number) {
+    const BoxSums box(memory.shared, outputs, number);
+    const auto pixels = static_cast<double>(boxes[number].pixels());
+    for (Index c = begin; c < end; ++c) {
+      const double shift = static_cast<double>(box.centre[c]) - centre[c];
+      sum[c - begin] += box.sum[c] + pixels * shift;
+      squares[c - begin] += box.squares[c] + shift * (2.0 * box.sum[c] + pixels * shift);
+    }
   }
-  if (!args.moments) return;
-  const double mean = sum / args.shape.windows();
-  double squares = 0;
-  for (Index i = channel; i < end; i += step) squares += (y[i] - mean) * (y[i] - mean);
-  args.mean.data()[channel] = mean;
-  args.variance.data()[channel] = squares / args.shape.windows();
+  const auto windows = static_cast<double>(args.shape.windows());
+  for (Index c = begin; c < end; ++c) {
+    const double mean = sum[c - begin] / windows;
+    args.mean.data()[c] = centre[c] + mean;
+    args.variance.data()[c] = std::max(squares[c - begin] / windows - mean * mean, 0.0);
+  }
 }
 
-/// Enough rows to repay transposing the weights.
-Index data_gradient_rows(const ConvShape& shape) {
-  return ceil_div(512, shape.out_lines() * shape.out_positions());
+/// The floats that one group takes in a padded copy of what a line of results reads.
+Index padded_floats(const ConvTiling& tiling, Range positions, Index channels) {
+  return tiling.lines.kernel * tiling.positions.reach(positions).size() * channels;
 }
 
-/// A tile is one group of some rows. Each tap adds its share into the padded copy.
-void conv_data_gradient(const ConvDataGradient& args, Index tile, std::byte* scratch) {
+/// Copies what a line of the box reads as [groups, kernel_lines, reach, slice].
+void pad_line(const Conv& args, const ConvTile& tile, Range slice, Index row, Index line,
+              float* to) {
   const ConvShape& shape = args.shape;
-  const Layout layout(shape);
-  const Index group = tile % shape.groups;
-  const Index column = group * layout.outputs;
-  const Index depth = shape.taps() * layout.inputs;
-  auto* transposed = reinterpret_cast<float*>(scratch);  // [outputs, taps, inputs]
-  float* padded = transposed + layout.outputs * depth;
-  transpose({args.weight.data() + column, shape.outputs}, depth, layout.outputs, transposed);
+  const Range reach = tile.tiling.positions.reach(tile.box.positions);
+  const Index extent = shape.extent.of(args.lengths.data(), row, shape.positions);
+  const Range real{std::max<Index>(reach.begin, 0), std::min(reach.end, extent)};
+  const Index channels = slice.size();
+  const Index stretch = channels == shape.inputs ? real.size() : 1;  // Pixels that lie end to end.
+  for (Index group = tile.groups.begin; group < tile.groups.end; ++group) {
+    for (Index tap = 0; tap < shape.kernel_lines; ++tap, to += reach.size() * channels) {
+      const Index from = line * shape.line_stride - shape.line_padding + tap * shape.line_dilation;
+      float* filled = to;
+      if (from >= 0 && from < shape.lines && real.size() > 0) {
+        const float* x = args.x.data() + group * tile.tiling.depth + slice.begin;
+        filled = std::fill_n(to, (real.begin - reach.begin) * channels, shape.fill);
+        for (Index p = real.begin; p < real.end; p += stretch, filled += stretch * channels) {
+          copy(x + tile.source(row, from, p), stretch * channels, filled);
+        }
+      }
+      std::fill(filled, to + reach.size() * channels, shape.fill);
+    }
+  }
+}
 
-  const auto [begin, end] = tile_range(tile / shape.groups, data_gradient_rows(shape), shape.rows);
-  for (Index row = begin; row < end; ++row) {
-    std::fill_n(padded, layout.padded, 0.0F);
-    for_each_line_pair(shape, layout, row, [&](Index window, Index start, Index kernel_line) {
-      for (Index tap = 0; tap < shape.kernel; ++tap) {
-        multiply({.rows = layout.windows,
-                  .columns = layout.inputs,
-                  .depth = layout.outputs,
-                  .a = {args.dy.data() + window * shape.outputs + column, shape.outputs, 1},
-                  .b = {transposed + (kernel_line * shape.kernel + tap) * layout.inputs, depth},
-                  .c = {padded + start + tap * layout.run_step, shape.stride * layout.inputs},
-                  .accumulate = true});
+/// ConvTile::for_each_strip where taps on padding count, or rows end at different places. The
+/// pixels' sources are in `padded`.
+template <class Visit>
+void for_each_padded_strip(const Conv& args, const ConvTile& tile, Range slice, float* padded,
+                           const Visit& visit) {
+  const ConvShape& shape = args.shape;
+  const Box& box = tile.box;
+  const Index channels = slice.size();
+  const Index reach = tile.tiling.positions.reach(box.positions).size();
+  Runs runs = tile.no_runs();
+  for (Index tap = 0; tap < shape.taps(); ++tap) {
+    const Index pixel = tap / shape.kernel * reach + tap % shape.kernel * shape.dilation;
+    runs.add({pixel * channels, tap * channels, channels});
+  }
+  const auto flush = [&](Pixels pixels) HWY_ATTR { visit(pixels, runs); };
+  Strips strips(flush);
+  for (Index row = box.rows.begin; row < box.rows.end; ++row) {
+    for (Index line = box.lines.begin; line < box.lines.end; ++line) {
+      pad_line(args, tile, slice, row, line, padded);
+      strips.add({0, tile.result(row, line, box.positions.begin)},
+                 {shape.stride * channels, shape.outputs}, box.positions.size());
+      strips.finish();
+    }
+  }
+}
+
+void conv_slice(const Conv& args, const ConvTile& tile, Range slice, std::byte* shared) {
+  const ConvShape& shape = args.shape;
+  const ConvTiling& tiling = tile.tiling;
+  const Panels panels = tile.panels(slice);
+  for (Index tap = 0; tap < shape.taps(); ++tap) {
+    const float* weight = args.weight.data() + (tap * tiling.depth + slice.begin) * shape.outputs;
+    pack({weight + tile.column(0), shape.outputs}, tiling.width, panels,
+         {tap * slice.size(), slice.size()});
+  }
+
+  const bool pads = args.lengths || shape.fill != 0;
+  auto* padded = reinterpret_cast<float*>(tile.scratch + tiling.scratch_bytes());
+  const float* source =
+      pads ? padded : args.x.data() + tile.groups.begin * tiling.depth + slice.begin;
+  const Index group_step =
+      pads ? padded_floats(tiling, tile.box.positions, slice.size()) : tiling.depth;
+  const bool biased = args.bias && slice.begin == 0;
+  bool first = true;
+  const auto visit = [&](Pixels pixels, const Runs& runs) HWY_ATTR {
+    for (Index group = 0; group < panels.groups; ++group) {
+      const Range channels{tile.column(group), tile.column(group) + panels.columns};
+      multiply({.rows = pixels,
+                .runs = runs,
+                .source = source + group * group_step,
+                .result = args.y.data() + channels.begin,
+                .bias = biased ? args.bias.data() + channels.begin : nullptr,
+                .accumulate = slice.begin > 0},
+               panels, group);
+      if (slice.end < tiling.depth) continue;
+      if (args.residual || args.relu) add_residual_and_rectify(args, pixels, channels);
+      if (args.moments) {
+        add_to_sums(args.y.data(), pixels, channels, {shared, shape.outputs, tile.box_number},
+                    first);
+      }
+    }
+    first = false;
+  };
+  if (pads) {
+    for_each_padded_strip(args, tile, slice, padded, visit);
+  } else {
+    tile.for_each_strip(slice.size(), visit);
+  }
+}
+
+void conv(const Conv& args, Index number, Memory memory) {
+  const ConvTiling tiling = ConvTiling::forward(args.shape);
+  const ConvTile tile(tiling, number, memory.scratch);
+  for (Index slice = 0; slice < tiling.slices.count(); ++slice) {
+    conv_slice(args, tile, tiling.slices[slice], memory.shared);
+  }
+}
+
+void clear_past_extents(const ConvDataGradient& args, const ConvTile& tile) {
+  const Box& box = tile.box;
+  const Index channels = tile.groups.size() * tile.columns.size();
+  for (Index row = box.rows.begin; row < box.rows.end; ++row) {
+    const Index extent = args.shape.extent.of(args.lengths.data(), row, args.shape.positions);
+    for (Index line = box.lines.begin; line < box.lines.end; ++line) {
+      for (Index p = std::max(extent, box.positions.begin); p < box.positions.end; ++p) {
+        std::fill_n(args.dx.data() + tile.result(row, line, p) + tile.column(0), channels, 0.0F);
+      }
+    }
+  }
+}
+
+void conv_data_gradient(const ConvDataGradient& args, Index number, std::byte* scratch) {
+  const ConvShape& shape = args.shape;
+  const ConvTiling tiling = ConvTiling::backward(shape);
+  const ConvTile tile(tiling, number, scratch);
+  for (Index piece = 0; piece < tiling.slices.count(); ++piece) {
+    const Range slice = tiling.slices[piece];
+    const Index output = tile.groups.begin * tiling.depth + slice.begin;
+    const Panels panels = tile.panels(slice);
+    for (Index tap = 0; tap < shape.taps(); ++tap) {
+      const Index weight_row = tap * tiling.width + tile.columns.begin;
+      pack_transposed({args.weight.data() + weight_row * shape.outputs + output, shape.outputs},
+                      tiling.depth, panels,
+                      {(shape.taps() - 1 - tap) * slice.size(), slice.size()});
+    }
+    tile.for_each_strip(slice.size(), [&](Pixels pixels, const Runs& runs) HWY_ATTR {
+      for (Index group = 0; group < panels.groups; ++group) {
+        multiply({.rows = pixels,
+                  .runs = runs,
+                  .source = args.dy.data() + output + group * tiling.depth,
+                  .result = args.dx.data() + tile.column(group),
+                  .accumulate = piece > 0},
+                 panels, group);
       }
     });
-    crop_row(shape, layout, padded, shape.extent.of(args.lengths.data(), row, shape.positions),
-             args.dx.data() + row_start(shape, layout, row, group));
   }
-}
-
-/// A tile is some output channels of one group, summed over all rows in order.
-void conv_weight_gradient(const ConvWeightGradient& args, Index tile, std::byte* scratch) {
-  const ConvShape& shape = args.shape;
-  const Layout layout(shape);
-  const Index group = tile % shape.groups;
-  const auto [begin, end] = tile_range(tile / shape.groups, kChannelsPerTile, layout.outputs);
-  const Index column = group * layout.outputs + begin;
-  const Index columns = end - begin;
-  auto* padded = reinterpret_cast<float*>(scratch);
-  for (Index row = 0; row < shape.rows; ++row) {
-    pad_row(shape, layout, args.x.data() + row_start(shape, layout, row, group),
-            shape.extent.of(args.lengths.data(), row, shape.positions), padded);
-    for_each_line_pair(shape, layout, row, [&](Index window, Index start, Index kernel_line) {
-      for (Index run = 0; run < layout.runs; ++run) {
-        const Index weight_row = (kernel_line * layout.runs + run) * layout.depth;
-        multiply({.rows = layout.depth,
-                  .columns = columns,
-                  .depth = layout.windows,
-                  .a = {padded + start + run * layout.run_step, 1, shape.stride * layout.inputs},
-                  .b = {args.dy.data() + window * shape.outputs + column, shape.outputs},
-                  .c = {args.dweight.data() + weight_row * shape.outputs + column, shape.outputs},
-                  .accumulate = window > 0});
-      }
-    });
-  }
+  if (args.lengths) clear_past_extents(args, tile);
 }
 
 Kernel choose_conv(const Conv& args) {
-  return {
-      {pass<conv>(args.shape.rows * args.shape.groups), pass<conv_epilogue>(args.shape.outputs)},
-      kFloatBytes * Layout(args.shape).padded};
+  const ConvTiling tiling = ConvTiling::forward(args.shape);
+  const Index padded =
+      tiling.groups.largest() *
+      padded_floats(tiling, tiling.boxes.largest().positions, tiling.slices.largest());
+  Kernel chosen = kernel<conv>(tiling.tiles(), tiling.scratch_bytes() + kFloatBytes * padded);
+  if (args.moments) {
+    chosen.passes.push_back(pass<join_box_sums>(ceil_div(args.shape.outputs, kJoinedChannels)));
+    chosen.shared_bytes = BoxSums::bytes(args.shape.outputs, tiling.boxes.count());
+  }
+  return chosen;
 }
 
 Kernel choose_conv_data_gradient(const ConvDataGradient& args) {
-  const ConvShape& shape = args.shape;
-  const Layout layout(shape);
-  return kernel<conv_data_gradient>(
-      ceil_div(shape.rows, data_gradient_rows(shape)) * shape.groups,
-      kFloatBytes * (layout.padded + layout.outputs * shape.taps() * layout.inputs));
-}
-
-Kernel choose_conv_weight_gradient(const ConvWeightGradient& args) {
-  const Layout layout(args.shape);
-  return kernel<conv_weight_gradient>(
-      ceil_div(layout.outputs, kChannelsPerTile) * args.shape.groups, kFloatBytes * layout.padded);
+  const ConvTiling tiling = ConvTiling::backward(args.shape);
+  return kernel<conv_data_gradient>(tiling.tiles(), tiling.scratch_bytes());
 }
 
 }  // namespace
@@ -230,6 +273,5 @@ HWY_AFTER_NAMESPACE();
 namespace covey::kernels::cpu {
 COVEY_EXPORT(Conv, choose_conv)
 COVEY_EXPORT(ConvDataGradient, choose_conv_data_gradient)
-COVEY_EXPORT(ConvWeightGradient, choose_conv_weight_gradient)
 }  // namespace covey::kernels::cpu
 #endif
