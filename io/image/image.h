@@ -10,6 +10,9 @@
 
 namespace covey::io {
 
+/// The most pixels that a file may hold: 16,384 x 16,384.
+constexpr std::int64_t kMaxPixels = std::int64_t{1} << 28;
+
 struct ImageFormat {
   std::int32_t height = 0;
   std::int32_t width = 0;
@@ -30,9 +33,10 @@ struct Image {
 bool has_image_extension(const std::filesystem::path& file);
 
 /// Tells the format by the content. The picture comes upright, by its EXIF or TIFF orientation.
-/// Palettes are expanded, CMYK and YCbCr become RGB, fewer than 8 bits are scaled to 8, and no
-/// gamma or profile is applied. A TIFF gives its first page. Throws InputError, "NAME: CAUSE", also
-/// for a file that is cut short. Any number of threads may decode at once, and nothing is printed.
+/// Palettes are expanded, CMYK and YCbCr become RGB, fewer than 8 bits are scaled to 8 and 9 to 15
+/// bits to 16, and no gamma or profile is applied. A TIFF gives its first page, and its signed and
+/// 32-bit integers become floats of the same value. Throws InputError, "NAME: CAUSE", also for a
+/// file that is cut short. Any number of threads may decode at once, and nothing is printed.
 Image decode_image(std::span<const std::byte> bytes, const std::string& name);
 Image read_image(const std::filesystem::path& file);
 

@@ -4,3 +4,6 @@ covey_program(trace-steps SOURCES trace_steps.cpp
               LINK covey_engine_train covey::models nlohmann_json::nlohmann_json)
 set_target_properties(trace-steps PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_compile_options(trace-steps PRIVATE -O0)
+
+covey_program(dump-image SOURCES dump_image.cpp LINK covey_io)
+set_target_properties(dump-image PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
