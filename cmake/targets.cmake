@@ -34,7 +34,8 @@ if(COVEY_SANITIZE MATCHES "address|undefined")
     $<$<COMPILE_LANGUAGE:CXX>:_GLIBCXX_ASSERTIONS>)
 endif()
 if(COVEY_SANITIZE)
-  list(APPEND options -fsanitize=${COVEY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  list(APPEND options -fsanitize=${COVEY_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
   target_link_options(covey_settings INTERFACE -fsanitize=${COVEY_SANITIZE})
 endif()
 # nvcc has its own, in kernels/cuda.
