@@ -55,6 +55,13 @@ Case make_case(const Binary& args, Variant variant) {
                          variant.special ? exactly_with_nan() : binary_judge(args.op))}};
 }
 
+Case make_case(const Leak& args, Variant variant) {
+  return {fmt::format("count={}{}", args.count, variant.words()),
+          args,
+          {input("x", args.count, variant.numbers()), input("gate", args.count, variant.numbers()),
+           leak_slope(), output<float>("y", args.count, exactly_with_nan())}};
+}
+
 void add_elementwise_cases(std::vector<Case>& list) {
   for (const Index count : {1, 7, 16, 67, 1024, 16411}) {
     for (std::size_t op = 0; op < kUnaryNames.size(); ++op) {
@@ -64,6 +71,7 @@ void add_elementwise_cases(std::vector<Case>& list) {
       list.push_back(
           make_case(Binary{static_cast<BinaryOp>(op), count}, {.shared_input = count == 67}));
     }
+    list.push_back(make_case(Leak{count}));
   }
   list.push_back(make_case(Unary{UnaryOp::relu, 49157}));
   list.push_back(make_case(Binary{BinaryOp::add, 49157}));
@@ -71,6 +79,7 @@ void add_elementwise_cases(std::vector<Case>& list) {
   // Ties, zeros, infinities and NaN.
   const Variant edges{.whole = true, .special = true};
   list.push_back(make_case(Unary{UnaryOp::relu, 259}, edges));
+  list.push_back(make_case(Leak{259}, edges));
   for (const BinaryOp op : {BinaryOp::maximum, BinaryOp::at_least, BinaryOp::relu_gradient}) {
     list.push_back(make_case(Binary{op, 259}, edges));
   }

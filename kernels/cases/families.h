@@ -63,11 +63,14 @@ void add_cursor_cases(std::vector<Case>& list);
 void add_dense_cases(std::vector<Case>& list);
 void add_dropout_cases(std::vector<Case>& list);
 void add_elementwise_cases(std::vector<Case>& list);
+void add_image_input_cases(std::vector<Case>& list);
 void add_layout_cases(std::vector<Case>& list);
 void add_loss_cases(std::vector<Case>& list);
+void add_norm_cases(std::vector<Case>& list);
 void add_optimizer_cases(std::vector<Case>& list);
 void add_pool_cases(std::vector<Case>& list);
 void add_scan_cases(std::vector<Case>& list);
 void add_sequence_cases(std::vector<Case>& list);
+void add_window_pool_cases(std::vector<Case>& list);
 
 }  // namespace covey::kernels::cases

@@ -74,6 +74,19 @@ Judge within(Tolerance tolerance) {
   };
 }
 
+Judge within_with_nan(Tolerance tolerance) {
+  return [tolerance = std::move(tolerance)](const Evidence& evidence, std::size_t operand,
+                                            std::span<const double> result) {
+    const std::vector<double> expected = evidence.expected(operand);
+    const std::vector<double> bounds = tolerance(evidence, operand);
+    return first_difference(result, expected, [&](std::size_t i) {
+      if (std::isnan(expected[i])) return std::isnan(result[i]);
+      if (std::isinf(expected[i]) || !std::isfinite(bounds[i])) return result[i] == expected[i];
+      return std::abs(result[i] - expected[i]) <= bounds[i] + std::numeric_limits<float>::min();
+    });
+  };
+}
+
 Judge exactly() {
   return [](const Evidence& evidence, std::size_t operand, std::span<const double> result) {
     const std::vector<double> expected = evidence.expected(operand);

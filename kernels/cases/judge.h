@@ -63,6 +63,9 @@ using Tolerance = std::function<std::vector<double>(const Evidence& evidence, st
 /// Fails on NaN. Allows the smallest normal float on top, since a back end may flush denormals.
 Judge within(Tolerance tolerance);
 
+/// The same, but where the reference is NaN or infinite the result must be just that.
+Judge within_with_nan(Tolerance tolerance);
+
 /// Fails on NaN.
 Judge exactly();
 

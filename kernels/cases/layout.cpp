@@ -1,4 +1,4 @@
-// Cases for repeating, summing, joining and slicing matrices.
+// Cases for repeating, summing, joining, slicing and transposing.
 #include <fmt/core.h>
 
 #include "kernels/cases/families.h"
@@ -36,6 +36,14 @@ Case make_case(const Slice& args) {
            output<float>("y", args.rows * args.width, exactly())}};
 }
 
+Case make_case(const Transpose& args) {
+  const Index count = args.outer * args.first * args.second * args.inner;
+  return {fmt::format("outer={} first={} second={} inner={}", args.outer, args.first, args.second,
+                      args.inner),
+          args,
+          {input("x", count, between(-1, 1)), output<float>("y", count, exactly())}};
+}
+
 void add_layout_cases(std::vector<Case>& list) {
   for (const Index rows : {1, 7, 64, 131}) {
     for (const Index columns : {1, 3, 16, 33, 131}) {
@@ -52,6 +60,16 @@ void add_layout_cases(std::vector<Case>& list) {
   list.push_back(make_case(Broadcast{16411, 1}));
   list.push_back(make_case(SumRows{16411, 1}, {.whole = true}));
   list.push_back(make_case(SumRows{2053, 17}, {.whole = true}));
+
+  for (const Index inner : {1, 2, 3, 19}) {
+    list.push_back(make_case(Transpose{1, 1, 1, inner}));
+    list.push_back(make_case(Transpose{3, 2, 7, inner}));
+    list.push_back(make_case(Transpose{2, 13, 3, inner}));
+    list.push_back(make_case(Transpose{5, 9, 14, inner}));
+  }
+  list.push_back(make_case(Transpose{7, 49, 32, 1}));
+  list.push_back(make_case(Transpose{2, 67, 131, 1}));
+  list.push_back(make_case(Transpose{3, 32, 33, 3}));
 }
 
 }  // namespace covey::kernels::cases

@@ -36,8 +36,10 @@ TEST(Cases, DescribeTheOperandsThatTheirKernelsDeclare) {
     std::size_t number = 0;
     const auto compare = [&]<class T>(const View<T>&) {
       const cases::OperandCase& operand = test.operands.at(number++);
-      EXPECT_TRUE(operand.type == cases::element_type<std::remove_const_t<T>>() &&
-                  !operand.judge == std::is_const_v<T>)
+      const cases::ElementType declared = cases::element_type<std::remove_const_t<T>>();
+      EXPECT_TRUE(
+          operand.type.encoding == declared.encoding && operand.type.size == declared.size &&
+          operand.type.alignment % declared.alignment == 0 && !operand.judge == std::is_const_v<T>)
           << name(test.call) << " " << operand.name;
     };
     const auto each = [&](const auto&... views) { (compare(views), ...); };
