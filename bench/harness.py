@@ -2,10 +2,12 @@
 
 import argparse
 import csv
+import gzip
 import json
 import math
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,6 +19,8 @@ from typing import Any, NoReturn
 
 ROOT = Path(__file__).resolve().parent.parent
 ELK1 = "ELK1_GM12878_ELK1_(1277-1)_Stanford"
+DEBIAN_DATA = Path("/usr/share/datasets")  # where dataset-fashion-mnist installs itself
+CIFAR_ROW_BYTES = 1 + 3 * 32 * 32
 
 
 class MeasurementError(Exception):
@@ -50,11 +54,22 @@ class Covey:
     device: str
     overrides: list[str]  # the user's --set, which has the last word
     folder: Path
+    launcher: Sequence[str] = ()  # a command that runs the words after it, for training
+
+    def call(self, *arguments: object) -> str:
+        """The standard output of a command other than train."""
+        command = [str(self.program), *map(str, arguments)]
+        if arguments[0] in ("predict", "evaluate"):
+            command += ["--device", self.device]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        if code := result.returncode:
+            raise MeasurementError(f"status {code} from {shlex.join(command)}\n{result.stderr}")
+        return result.stdout
 
     def train(self, *arguments: object, settings: Sequence[str] = ()) -> Run:
         out = Path(tempfile.mkdtemp(prefix="run-", dir=self.folder))
         assignments = {text.partition("=")[0]: text for text in [*settings, *self.overrides]}
-        command = [str(self.program), "train", *map(str, arguments)]
+        command = [*self.launcher, str(self.program), "train", *map(str, arguments)]
         command += [word for text in assignments.values() for word in ("--set", text)]
         command += ["--device", self.device, "--out", str(out)]
 
@@ -85,6 +100,23 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def add_python_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--python",
+        default=os.environ.get("COVEY_PYTHON") or sys.executable,
+        help="a Python that has PyTorch; default: $COVEY_PYTHON, or else this one",
+    )
+
+
+def ask_peer(python: str, script: str, *arguments: object) -> Any:
+    """The JSON that a script in bench/peers prints."""
+    command = [python, str(ROOT / "bench/peers" / script), *map(str, arguments)]
+    try:
+        return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise MeasurementError(f"{error}\n--python must name a Python with PyTorch") from error
+
+
 def execute(
     parser: argparse.ArgumentParser, measure: Callable[[Covey, argparse.Namespace], bool]
 ) -> NoReturn:
@@ -108,10 +140,33 @@ def execute(
 
 
 def data_path(data: Path, name: str) -> Path:
-    path = data / name
-    if not path.exists():
-        raise MeasurementError(f"{path} does not exist; --data names the folder that has {name}")
-    return path.resolve()
+    for folder in (data, DEBIAN_DATA):
+        if (folder / name).exists():
+            return (folder / name).resolve()
+    raise MeasurementError(f"{data / name} does not exist; --data names the folder that has {name}")
+
+
+def first_rows(source: Path, rows: int, folder: Path) -> Path:
+    """A shortened copy of a CIFAR batch, or of an IDX images file and its labels, in `folder`.
+
+    Any other path is returned as it is.
+    """
+    if source.suffix == ".bin":
+        for names in source.parent.glob("*.txt"):
+            shutil.copyfile(names, folder / names.name)
+        with source.open("rb") as batch:
+            (folder / source.name).write_bytes(batch.read(rows * CIFAR_ROW_BYTES))
+    elif source.name.endswith("images-idx3-ubyte.gz"):
+        for name in (source.name, source.name.replace("images-idx3", "labels-idx1")):
+            with gzip.open(source.with_name(name)) as file:
+                magic, count = file.read(4), min(rows, int.from_bytes(file.read(4)))
+                sides = [file.read(4) for _ in range(magic[3] - 1)]
+                values = file.read(count * math.prod(map(int.from_bytes, sides)))
+            content = b"".join([magic, count.to_bytes(4), *sides, values])
+            (folder / name).write_bytes(gzip.compress(content))
+    else:
+        return source
+    return folder / source.name
 
 
 def encode_pair(data: Path, experiment: str) -> tuple[Path, Path]:
