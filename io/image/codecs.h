@@ -87,9 +87,9 @@ void store_sample(std::byte* samples, std::int64_t index, Sample value) {
 }
 
 /// Rounds a value from black to white, unless samples are floats.
-template <typename Sample>
-Sample nearest_sample(float value) {
-  constexpr float kRounding = std::is_integral_v<Sample> ? 0.5F : 0.0F;
+template <typename Sample, typename Real>
+Sample nearest_sample(Real value) {
+  constexpr Real kRounding = std::is_integral_v<Sample> ? 0.5F : 0.0F;
   return static_cast<Sample>(value + kRounding);
 }
 

@@ -102,20 +102,20 @@ Image TiffColours::convert(Image stored) const {
 
   Image image = black_image({format.height, format.width, channels, format.sample_bytes});
   with_white(format, [&]<typename Sample>(Sample white) {
-    const float most = std::is_integral_v<Sample> ? static_cast<float>((1 << bits_) - 1) : 1;
+    const double most = std::is_integral_v<Sample> ? (1 << bits_) - 1 : 1;
     std::int64_t next = 0;
-    const auto put = [&](float value) {
-      if (std::is_integral_v<Sample>) value = std::min(value, 1.0F);
+    const auto put = [&](double value) {
+      if (std::is_integral_v<Sample>) value = std::min(value, 1.0);
       store_sample(image.samples.data(), next++, nearest_sample<Sample>(value * white));
     };
     for (std::int64_t pixel = 0; pixel < format.samples(); pixel += format.channels) {
       const auto sample = [&](int i) {  // from 0 to 1
         return load_sample<Sample>(stored.samples.data(), pixel + i) / most;
       };
-      const float alpha = alpha_ ? sample(colours_) : 1;
+      const double alpha = alpha_ ? sample(colours_) : 1;
       const auto light = [&](int i) {
-        const float value = premultiplied_ && alpha > 0 ? sample(i) / alpha : sample(i);
-        return inverted ? std::max(1 - value, 0.0F) : value;
+        const double value = premultiplied_ && alpha > 0 ? sample(i) / alpha : sample(i);
+        return inverted ? std::max(1 - value, 0.0) : value;
       };
       for (int i = 0; i < colours; ++i) put(colours_ == 4 ? light(i) * light(3) : light(i));
       if (alpha_) put(alpha);
