@@ -60,6 +60,7 @@ void add_layout_cases(std::vector<Case>& list) {
   list.push_back(make_case(Broadcast{16411, 1}));
   list.push_back(make_case(SumRows{16411, 1}, {.whole = true}));
   list.push_back(make_case(SumRows{2053, 17}, {.whole = true}));
+  list.push_back(make_case(SumRows{15427, 17}, {.whole = true}));
 
   for (const Index inner : {1, 2, 3, 19}) {
     list.push_back(make_case(Transpose{1, 1, 1, inner}));

@@ -53,6 +53,19 @@ void binary(const Binary& args, Index tile, std::byte* /*scratch*/) {
   });
 }
 
+void leak(const Leak& args, Index tile, std::byte* /*scratch*/) {
+  const auto [begin, end] = tile_range(tile, kElementsPerTile, args.count);
+  const Vector slope = splat(*args.slope.data());
+  const float* x = args.x.data();
+  const float* gate = args.gate.data();
+  float* y = args.y.data();
+  for_each_vector(begin, end, [=](Index i, Index count) HWY_ATTR {
+    const Vector value = load(x + i, count);
+    const auto open = hn::Gt(load(gate + i, count), zero());
+    store(hn::IfThenElse(open, value, hn::Mul(slope, value)), y + i, count);
+  });
+}
+
 Kernel choose_unary(const Unary& args) {
   using enum UnaryOp;
   const Index tiles = ceil_div(args.count, kElementsPerTile);
@@ -91,6 +104,10 @@ Kernel choose_binary(const Binary& args) {
   return {};
 }
 
+Kernel choose_leak(const Leak& args) {
+  return kernel<leak>(ceil_div(args.count, kElementsPerTile));
+}
+
 }  // namespace
 }  // namespace covey::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -99,5 +116,6 @@ HWY_AFTER_NAMESPACE();
 namespace covey::kernels::cpu {
 COVEY_EXPORT(Unary, choose_unary)
 COVEY_EXPORT(Binary, choose_binary)
+COVEY_EXPORT(Leak, choose_leak)
 }  // namespace covey::kernels::cpu
 #endif

@@ -35,15 +35,17 @@ HWY_INLINE IntVector splat_int(Index value) {
 }
 HWY_INLINE float sum_of_lanes(Vector v) { return hn::GetLane(hn::SumOfLanes(kFloats, v)); }
 
-/// Reads `count` floats and nothing past them. The other lanes are 0.
-HWY_INLINE Vector load(const float* from, Index count = kLanes) {
-  if (count == kLanes) return hn::LoadU(kFloats, from);
+/// Reads `count` elements and nothing past them. The other lanes are 0.
+template <class T>
+HWY_INLINE hn::Vec<hn::Rebind<T, Floats>> load(const T* from, Index count = kLanes) {
+  const hn::Rebind<T, Floats> tag;
+  if (count == kLanes) return hn::LoadU(tag, from);
 #if HWY_MEM_OPS_MIGHT_FAULT
-  HWY_ALIGN float lanes[kLanes] = {};
+  HWY_ALIGN T lanes[kLanes] = {};
   for (Index i = 0; i < kLanes; ++i) lanes[i] = i < count ? from[i] : 0;
-  return hn::Load(kFloats, lanes);
+  return hn::Load(tag, lanes);
 #else
-  return hn::MaskedLoad(hn::FirstN(kFloats, count), kFloats, from);
+  return hn::MaskedLoad(hn::FirstN(tag, count), tag, from);
 #endif
 }
 
