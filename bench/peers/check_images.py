@@ -171,7 +171,7 @@ def write_bitmaps(folder: Path) -> None:
     def rows(bits: int) -> bytes:
         return data[: HEIGHT * ((WIDTH * bits + 31) // 32 * 4)]
 
-    data = noise(4).tobytes()
+    data: bytes = noise(4).tobytes()
     write("os2", struct.pack("<IHHHH", 12, WIDTH, HEIGHT, 1, 8), data[:768], rows(8))
     write("os2-2", info(64, 24, 0), b"", rows(24))
     write("555", info(40, 16, 0), b"", rows(16))
