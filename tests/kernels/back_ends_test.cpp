@@ -101,6 +101,22 @@ MeanPositions mean_row(MeanPositions args, Index row) {
   return args;
 }
 
+BatchNorm norm_row(BatchNorm args, Index row) {
+  NormShape& shape = args.shape;
+  shape.rows = 1;
+  args.x = from(args.x, row * shape.samples() * shape.channels);
+  args.y = from(args.y, row * shape.out_samples() * shape.channels);
+  return args;
+}
+
+TEST_P(BackEnd, ANormalisedRowDoesNotDependOnItsPlaceOrTheOtherRows) {
+  for (const NormShape& shape : {NormShape{67, 1, 1, 3}, NormShape{9, 5, 7, 19, 1e-5F, true},
+                                 NormShape{9, 5, 7, 19, 1e-5F, true, 2, 2}}) {
+    const Case test = make_case(BatchNorm{shape});
+    EXPECT_TRUE(same_row_by_row(test, run, norm_row)) << test.sizes;
+  }
+}
+
 TEST_P(BackEnd, ADenseRowDoesNotDependOnItsPlaceOrTheOtherRows) {
   for (const DenseShape& shape :
        {DenseShape{131, 16, 32}, DenseShape{67, 33, 1}, DenseShape{67, 3, 1},
