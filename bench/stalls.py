@@ -2,7 +2,8 @@
 """Checks that a folder of 350,000 patch files of 40x40 stalls neither the start nor the steps.
 
   start   a whole run of one step, first with an empty cache and then with a full one
-  wait    the share of a small, fast DnCNN's time that goes to waiting for data
+  wait    the share of a small, fast DnCNN's time that goes to waiting for data, and its rate
+          beside that on a few patches, which would show a wait that covey did not count
   feed    that model's rate when the cache is twice the memory allowed, and begins on the disk
 
 The last needs the right to make a memory cgroup: as root under cgroup v1, or through systemd-run.
@@ -27,6 +28,7 @@ PARTS = ["start", "wait", "feed"]
 SIDE = 40
 SMALL_MODEL = ["model.depth=2", "model.width=0.125", "train.batch=128", "train.validate_every=0"]
 STEPS = 800  # Their rows lie on twice as many pages as the feed's memory holds.
+FEW = 128  # patches to validate on
 START_SECONDS = 5
 WAIT_SHARE = 0.01
 FEED_RATE = 5000
@@ -85,20 +87,21 @@ def memory_limit(limit: int) -> Iterator[list[str]]:
         group.rmdir()
 
 
-def stepping_seconds(run: Run) -> float:
-    seconds: dict[str, float] = run.record["seconds"]
-    return seconds["train"] + seconds["data_wait"]
+def rate(run: Run) -> float:
+    """Samples a second. The time in training steps includes their waits for data."""
+    return float(run.record["samples"] / run.record["seconds"]["train"])
 
 
 def print_runs(runs: dict[str, Run]) -> None:
     phases = ["load", "scan", "decode", "train", "data_wait"]
     print_table(
-        ["Seconds", "whole", *phases, "Peak MB"],
+        ["Seconds", "whole", *phases, "Samples a second", "Peak MB"],
         [
             [
                 name,
                 f"{run.wall_seconds:.2f}",
                 *(f"{run.record['seconds'][phase]:.2f}" for phase in phases),
+                f"{rate(run):,.0f}",
                 f"{run.peak_bytes / 1e6:.0f}",
             ]
             for name, run in runs.items()
@@ -114,13 +117,13 @@ def measure(covey: Covey, args: argparse.Namespace) -> bool:
     if next(patches.rglob("*.*"), None) is None:
         progress(f"generating {args.files:,} files in {patches}")
         generate(patches, args.files, seed=0)
-    valid = generate(covey.folder / "valid", 8, seed=1)
+    valid = generate(covey.folder / "valid", FEW, seed=1)
     cache = covey.folder / "cache"
     shutil.rmtree(cache, ignore_errors=True)
 
-    def train(covey: Covey, steps: int) -> Run:
+    def train(covey: Covey, steps: int, data: Path = patches) -> Run:
         settings = [*SMALL_MODEL, f"train.steps={steps}", f"data.cache={cache}"]
-        return covey.train("dncnn", "--train", patches, "--valid", valid, settings=settings)
+        return covey.train("dncnn", "--train", data, "--valid", valid, settings=settings)
 
     runs = {"first start": train(covey, 1)}
     criteria = {}
@@ -130,10 +133,11 @@ def measure(covey: Covey, args: argparse.Namespace) -> bool:
         criteria[text] = run.wall_seconds < START_SECONDS
     if "wait" in parts:
         runs[f"{STEPS} steps"] = run = train(covey, STEPS)
-        share = run.record["seconds"]["data_wait"] / stepping_seconds(run)
-        rate = run.record["samples"] / stepping_seconds(run)
-        text = f"at {rate:,.0f} samples a second, it waits under {WAIT_SHARE:.0%} ({share:.2%})"
-        criteria[text] = share < WAIT_SHARE
+        runs[f"{STEPS} steps on {FEW} patches"] = train(covey, STEPS, valid)
+        share = run.record["seconds"]["data_wait"] / run.record["seconds"]["train"]
+        criteria[f"the steps wait for data under {WAIT_SHARE:.0%} ({share:.2%})"] = (
+            share < WAIT_SHARE
+        )
     if "feed" in parts:
         file = max(cache.rglob("*"), key=lambda path: path.stat().st_size, default=None)
         if file is None:
@@ -143,9 +147,8 @@ def measure(covey: Covey, args: argparse.Namespace) -> bool:
         with memory_limit(size // 2) as launcher:
             run = train(replace(covey, launcher=launcher), STEPS)
         runs[f"{STEPS} steps in {size / 2e6:.0f} MB"] = run
-        rate = run.record["samples"] / stepping_seconds(run)
-        text = f"a cache of {size / 1e6:.0f} MB feeds {FEED_RATE:,} samples a second ({rate:,.0f})"
-        criteria[text] = rate >= FEED_RATE
+        text = f"a cache of {size / 1e6:.0f} MB feeds {FEED_RATE:,} samples a second"
+        criteria[f"{text} ({rate(run):,.0f})"] = rate(run) >= FEED_RATE
     print_runs(runs)
     return judge(criteria)
 

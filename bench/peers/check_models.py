@@ -117,8 +117,10 @@ def clear_batch(case: Case, network: nn.Module) -> Batch:
 
 def step(network: nn.Module, batch: Batch, dtype: torch.dtype, rows: Tensor) -> Tensors:
     network = copy.deepcopy(network).to(dtype).train()
-    loss = batch.loss(network(batch.inputs[rows].to(dtype)), batch.targets[rows])
-    loss.backward()
+    outputs = network(batch.inputs[rows].to(dtype))
+    loss = batch.loss(outputs, batch.targets[rows])
+    votes = outputs.shape[1] if outputs.dim() == 3 else 1
+    (votes * loss).backward()  # Each vote trains on its own loss, and their mean is reported.
     found = {"loss": loss.detach()} | {name: p.grad for name, p in network.named_parameters()}
     found |= {name: buffer for name, buffer in network.named_buffers() if "running" in name}
     return {name: tensor.double() for name, tensor in found.items()}
