@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <string>
 
 #include "io/descriptor.h"
@@ -20,18 +21,13 @@ struct Contents {
   std::vector<fs::path> folders;
 };
 
-bool is_hidden(const fs::path& path) {
-  const std::string name = lower_case(path.filename().string());
-  return name.starts_with('.') || name == "thumbs.db" || name == "desktop.ini";
-}
-
 /// In name order.
 Contents list(const fs::path& folder) {
   Contents contents;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
-    if (is_hidden(entry->path())) continue;
+    if (is_hidden(entry->path().filename().native())) continue;
     std::error_code ignored;  // A broken link counts as a file, so that reading it says so.
     (entry->is_directory(ignored) ? contents.folders : contents.files).push_back(entry->path());
   }
@@ -41,21 +37,13 @@ Contents list(const fs::path& folder) {
   return contents;
 }
 
-/// The split that a folder's name stands for, or "".
-std::string_view split_of(const fs::path& folder) {
-  const std::string name = lower_case(folder.filename().string());
-  if (name == "train" || name == "training") return "train";
-  if (name == "valid" || name == "val" || name == "validation") return "valid";
-  if (name == "test" || name == "testing") return "test";
-  return "";
-}
-
 std::vector<fs::path> folder_files(fs::path folder, std::string_view split) {
   Contents contents = list(folder);
   std::vector<std::string> other_splits;
   for (const fs::path& subfolder : contents.folders) {
-    if (split_of(subfolder).empty()) continue;
-    if (split_of(subfolder) == split) {
+    const std::string_view named = split_named(subfolder.filename().native());
+    if (named.empty()) continue;
+    if (named == split) {
       folder = subfolder;
       other_splits.clear();
       contents = list(folder);
@@ -90,15 +78,35 @@ std::vector<fs::path> folder_files(fs::path folder, std::string_view split) {
 
 }  // namespace
 
+bool is_hidden(std::string_view name) {
+  constexpr auto kLitter =
+      std::to_array<std::string_view>({"thumbs.db", "desktop.ini", "__macosx", "lost+found"});
+  return name.starts_with('.') || std::ranges::any_of(kLitter, [name](std::string_view litter) {
+           return name.size() == litter.size() && lower_case(name) == litter;
+         });
+}
+
+std::string_view split_named(std::string_view word) {
+  const std::string name = lower_case(word);
+  if (name == "train" || name == "training") return "train";
+  if (name == "valid" || name == "val" || name == "validation") return "valid";
+  if (name == "test" || name == "testing") return "test";
+  return "";
+}
+
+fs::file_status data_status(const fs::path& path, std::string_view split) {
+  if (path.empty()) throw InputError(fmt::format("the path of the {} data is empty", split));
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (status.type() == fs::file_type::not_found) fail_missing(path);
+  if (error) throw_file_error(path, "read", error.value());
+  return status;
+}
+
 std::vector<fs::path> data_files(std::span<const fs::path> paths, std::string_view split) {
   std::vector<fs::path> files;
   for (const fs::path& path : paths) {
-    if (path.empty()) throw InputError(fmt::format("the path of the {} data is empty", split));
-    std::error_code error;
-    const fs::file_status status = fs::status(path, error);
-    if (status.type() == fs::file_type::not_found) fail_missing(path);
-    if (error) throw_file_error(path, "read", error.value());
-    if (fs::is_directory(status)) {
+    if (fs::is_directory(data_status(path, split))) {
       std::ranges::move(folder_files(path, split), std::back_inserter(files));
     } else {
       files.push_back(path);

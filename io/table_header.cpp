@@ -21,15 +21,6 @@ using Rows = std::span<const TableRow>;
 
 constexpr std::size_t kMostTitleRows = 20;
 
-/// The commonest number of filled cells; of two that are as common, the larger.
-std::size_t usual_width(Rows rows) {
-  std::map<std::size_t, std::size_t> counts;
-  for (const TableRow& row : rows) ++counts[filled_size(row.cells)];
-  std::pair<std::size_t, std::size_t> best;
-  for (const auto& [width, count] : counts) best = std::max(best, std::pair(count, width));
-  return best.second;
-}
-
 bool holds_sequence(const TableRow& row, std::size_t shortest) {
   return std::ranges::any_of(row.cells, [shortest](const std::string& cell) {
     return cell.size() >= shortest && resembles_sequence(cell) &&
@@ -119,6 +110,21 @@ bool omits_row_names(const std::vector<std::string>& names, Rows data, char deli
   return first.counts_rows || first.ascends || (first.distinct && first.likeness == Likeness::text);
 }
 
+}  // namespace
+
+std::string TableHeader::describe(std::size_t column) const {
+  if (names.empty() || names[column].empty()) return fmt::format("column {}", column + 1);
+  return "column " + excerpt(names[column]);
+}
+
+std::size_t usual_width(std::span<const TableRow> rows) {
+  std::map<std::size_t, std::size_t> counts;
+  for (const TableRow& row : rows) ++counts[filled_size(row.cells)];
+  std::pair<std::size_t, std::size_t> best;
+  for (const auto& [width, count] : counts) best = std::max(best, std::pair(count, width));
+  return best.second;
+}
+
 TableHeader header_from(const TableRow& row, const TableReader& table,
                         std::size_t rows_above_data) {
   const Rows data = table.sample().subspan(rows_above_data);
@@ -128,13 +134,6 @@ TableHeader header_from(const TableRow& row, const TableReader& table,
   names.resize(std::clamp(usual_width(data), filled_size(names), names.size()));
   const std::size_t width = names.size();
   return {.names = std::move(names), .width = width, .rows_above_data = rows_above_data};
-}
-
-}  // namespace
-
-std::string TableHeader::describe(std::size_t column) const {
-  if (names.empty() || names[column].empty()) return fmt::format("column {}", column + 1);
-  return "column " + excerpt(names[column]);
 }
 
 TableHeader find_header(const TableReader& table, const SequenceOptions& options) {

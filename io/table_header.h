@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,12 @@ struct TableHeader {
   /// For messages: `column "seq"`, or `column 2` if it has no name.
   std::string describe(std::size_t column) const;
 };
+
+/// The commonest number of filled cells; of two that are as common, the larger.
+std::size_t usual_width(std::span<const TableRow> rows);
+
+/// The header that `row` spells for the table's rows from `rows_above_data` on.
+TableHeader header_from(const TableRow& row, const TableReader& table, std::size_t rows_above_data);
 
 /// A row is taken for the header only on evidence, since a faulty first row must be reported and
 /// not skipped. The table has at least one row.

@@ -9,6 +9,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -58,7 +59,7 @@ struct ImageSize {
 
 struct CacheOptions {
   std::filesystem::path folder{};  ///< data.cache. If empty: covey/ in XDG_CACHE_HOME or ~/.cache.
-  std::int64_t most_bytes = 0;     ///< data.cache_gb: for all files in the folder together.
+  std::int64_t most_bytes = 0;     ///< data.cache_gb: for all of them together. 0 keeps none.
   bool check = true;               ///< data.cache_check: whether the sources are looked at again.
   std::int64_t fewest_files = 0;   ///< Fewer files than this are not worth keeping.
 };
@@ -67,7 +68,7 @@ struct ImageRequest {
   enum class Sizing : std::uint8_t {
     keep,    ///< Each image has its own size.
     given,   ///< All are brought to `size`.
-    common,  ///< All are brought to the size that most have, shrunk to `size` if it is larger.
+    common,  ///< All are brought to the size that most have, shrunk in proportion to fit `size`.
   };
 
   SetRequest set{};

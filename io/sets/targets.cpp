@@ -1,0 +1,102 @@
+// Builds the targets of a set from cells of text, and joins those of several sources.
+#include "io/sets/targets.h"
+
+#include <covey/error.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+
+#include "io/numbers.h"
+#include "io/sets/services.h"
+#include "io/text.h"
+
+namespace covey::io {
+namespace {
+
+float class_number(const std::vector<std::string>& sorted, const std::string& name) {
+  return static_cast<float>(std::ranges::lower_bound(sorted, name) - sorted.begin());
+}
+
+}  // namespace
+
+Targets classes_from(const std::vector<std::string>& words) {
+  const std::set<std::string> distinct(words.begin(), words.end());
+  Targets targets{.classes = {distinct.begin(), distinct.end()}};
+  targets.values.reserve(words.size());
+  for (const std::string& word : words)
+    targets.values.push_back(class_number(targets.classes, word));
+  return targets;
+}
+
+void join_targets(Targets& targets, Targets more, const std::string& source) {
+  if (targets.values.empty()) {
+    targets = std::move(more);
+    return;
+  }
+  if (targets.classes.empty() != more.classes.empty()) {
+    throw InputError(fmt::format(
+        "{}: its targets are {}, unlike those of the paths before it; give them all in one way",
+        source, more.classes.empty() ? "numbers" : "named classes"));
+  }
+  if (targets.classes != more.classes) {
+    std::vector<std::string> names = targets.classes;
+    names.insert(names.end(), more.classes.begin(), more.classes.end());
+    names = classes_from(names).classes;
+    for (Targets* part : {&targets, &more}) {
+      for (float& value : part->values) {
+        value = class_number(names, part->classes[static_cast<std::size_t>(value)]);
+      }
+    }
+    targets.classes = std::move(names);
+  }
+  targets.values.insert(targets.values.end(), more.values.begin(), more.values.end());
+}
+
+std::string describe_classes(const Targets& targets) {
+  if (targets.classes.empty()) return "";
+  return fmt::format(", in {} ({})", count_of(std::ssize(targets.classes), "class"),
+                     printable(short_listing(targets.classes)));
+}
+
+void TargetCells::add(std::string_view cell, const std::function<std::string()>& place) {
+  if (is_missing(cell) && lower_case(cell) != "none") {
+    throw InputError(
+        fmt::format("{} {}, but every row needs a target; fill it in or remove the row", place(),
+                    cell.empty() ? "is empty" : "holds " + excerpt(cell)));
+  }
+  cells_.emplace_back(cell);
+  const std::optional<double> number = parse_number(cell);
+  if (number && std::abs(*number) <= std::numeric_limits<float>::max()) {
+    numbers_.push_back(static_cast<float>(*number));
+  } else if (first_word_.empty()) {
+    first_word_ = fmt::format("{} holds {}", place(), excerpt(cell));
+  }
+}
+
+Targets TargetCells::finish() const {
+  if (first_word_.empty()) return {.values = numbers_};
+  const std::size_t words = cells_.size() - numbers_.size();
+  // Digits and letters may be the classes of one set.
+  const bool are_classes =
+      words > numbers_.size() ||
+      (words > std::max<std::size_t>(1, cells_.size() / 10) &&
+       std::ranges::all_of(numbers_, [](float value) { return value == std::floor(value); }));
+  if (!are_classes) {
+    throw InputError(first_word_ + ", but its other cells are numbers; correct or remove the row");
+  }
+  Targets targets = classes_from(cells_);
+  // Amounts such as "$1,200" and "12 kg" would each become a class.
+  const bool are_amounts = std::ranges::all_of(
+      targets.classes, [](const std::string& name) { return std::ranges::any_of(name, is_digit); });
+  if (are_amounts && cells_.size() >= 20 && targets.classes.size() * 4 > cells_.size() * 3) {
+    throw InputError(first_word_ +
+                     ", which is no plain number, and its cells hardly recur as classes would; "
+                     "write them without units or grouping, or set data.target_column");
+  }
+  return targets;
+}
+
+}  // namespace covey::io
