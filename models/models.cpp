@@ -3,6 +3,8 @@
 
 namespace covey::models {
 
-std::vector<Model> all() { return {deepbind()}; }
+std::vector<Model> all() {
+  return {deepbind(), sequential(), convnet(), resnet(), strip_vgg(), dncnn()};
+}
 
 }  // namespace covey::models
