@@ -56,6 +56,11 @@ HOT = {
     "conv_one_output": Intent(8, 0),
     "conv_data_gradient_one_output": Intent(8, 0),
     "conv_weight_gradient_one_output": Intent(8, 512),
+    "sum_bands": Intent(4, 16384),
+    "batch_norm<false>": Intent(4, 0),  # true is with a pool
+    "batch_norm<true>": Intent(4, 0),
+    "batch_norm_gradient<false>": Intent(2, 16384),
+    "batch_norm_gradient<true>": Intent(2, 16384),
 }
 
 # Bytes of stack that a kernel may have. The cosine schedule's cos() has an array for huge angles.

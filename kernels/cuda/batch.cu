@@ -71,6 +71,68 @@ __global__ void __launch_bounds__(kQuadThreads) store_step(const QuadJob<StoreSt
                   [&](int i, int left) { return load_quad(args.x.of(member) + i, left); });
 }
 
+/// One image of a data set, as a row of the batch shows it.
+struct ShownImage {
+  const std::uint8_t* bytes;
+  ImageRange range;
+  Placement at;
+
+  __device__ __forceinline__ float sample(Index i) const {
+    if (range.sample_bytes == 1) return bytes[i];
+    if (range.sample_bytes == 2) return reinterpret_cast<const std::uint16_t*>(bytes)[i];
+    return reinterpret_cast<const float*>(bytes)[i];
+  }
+
+  /// From 0 to 1, for a batch of so many channels.
+  __device__ __forceinline__ float value(int down, int across, int channel, int channels) const {
+    const int line = at.line + down * at.line_by_line + across * at.line_by_position;
+    const int position =
+        at.position + down * at.position_by_line + across * at.position_by_position;
+    if (line < 0 || line >= range.lines || position < 0 || position >= range.positions) return 0;
+    const Index first = (Index{line} * range.positions + position) * range.channels;
+    if (range.channels <= channels) {
+      return sample(range.channels == 1 ? first : first + channel) * range.unit();
+    }
+    const float red = kGrayOfRed * sample(first);
+    return fmaf(kGrayOfBlue, sample(first + 2), fmaf(kGrayOfGreen, sample(first + 1), red)) *
+           range.unit();
+  }
+};
+
+struct ImagesJob {
+  GatherImages args;
+  Quads quads;  ///< Of one row, as [pixels, channels].
+  Radix by_batch;
+  Radix by_positions;
+};
+
+/// A block keeps to one row, so a thread draws its placement once. Samples are read singly, since
+/// a window starts at any byte and may run backward or down; the cache joins those reads.
+__global__ void __launch_bounds__(kQuadThreads) gather_images(const ImagesJob job) {
+  const GatherImages& args = job.args;
+  const Radix::Digits owner = job.by_batch.split(job.quads.member());
+  const int member = owner.high;
+  const int row = owner.low;
+  const ImageRange range = args.ranges.of(member)[args.rows.of(member)[row]];
+  const ShownImage image{args.table.of(member) + range.start, range,
+                         args.window.place(*args.cursor.of(member), row, range)};
+  const auto channels = static_cast<int>(args.channels);
+  const float* normal = args.normal.of(member);
+  float* y = args.y.of(member) + row * args.window.lines * args.window.positions * channels;
+  job.quads.write(y, [&](int first, int left) {
+    float4 quad{};
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const auto [pixel, channel] = job.quads.row_and_column(first + min(i, left - 1));
+      const auto [down, across] = job.by_positions.split(pixel);
+      const float value = image.value(down, across, channel, channels);
+      element(quad, i) =
+          normal == nullptr ? value : fmaf(value, normal[channel], normal[channels + channel]);
+    }
+    return quad;
+  });
+}
+
 }  // namespace
 
 Kernel kernel_for(const BatchRows& /*args*/, const Target& /*target*/) {
@@ -87,6 +149,17 @@ Kernel kernel_for(const GatherBases& args, const Target& /*target*/) {
 
 Kernel kernel_for(const StoreStep& args, const Target& /*target*/) {
   return quad_kernel(store_step, {args, Quads(args.count)});
+}
+
+Kernel kernel_for(const GatherImages& args, const Target& /*target*/) {
+  const Quads quads(args.window.lines * args.window.positions, args.channels);
+  const ImagesJob unbound{args, quads, Radix(args.batch), Radix(args.window.positions)};
+  return {.name = GatherImages::name, .enqueue = [unbound](const Call& call, const Pack& pack) {
+            ImagesJob job = unbound;
+            job.args = std::get<GatherImages>(call);
+            launch(gather_images, job.quads.grid(pack.members * job.args.batch, 0), job,
+                   pack.stream);
+          }};
 }
 
 }  // namespace covey::kernels::cuda

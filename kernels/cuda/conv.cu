@@ -3,6 +3,9 @@
 // A block lists its tile's windows in shared memory once. In each step a thread then works out one
 // tap, and adds it to the windows whose pieces it copies. With one output to a group, a tile would
 // be all but empty and memory sets the pace, so a few lanes share each dot product instead.
+//
+// The sums start from the bias and the residual. For the moments, a tile sums its columns while
+// they are still in registers, so that y is not read again.
 #include <algorithm>
 #include <bit>
 
@@ -26,7 +29,10 @@ struct Forward {
   In<std::int32_t> lengths{};
   In<float> weight{};
   In<float> bias{};
+  In<float> residual{};
+  In<float> slope{};
   Out<float> y{};
+  Parts moments{};  ///< One for each tile down, if the tiles are to find them.
 };
 
 template <class Layout, unsigned Width>
@@ -62,6 +68,11 @@ __global__ void __launch_bounds__(kThreads, Tile::kResidentBlocks) conv_tiles(co
   }
   Sums<Tile, Left, Right> sums(geometry.windows - block.row, columns,
                                args.bias ? args.bias.of(block.member) + output : nullptr);
+  const unsigned corner = block.row * geometry.outputs + output;
+  if (args.residual) {
+    const float* residual = args.residual.of(block.member) + corner;
+    sums.add(residual, geometry.outputs, in_vectors(residual, geometry.group_outputs));
+  }
   sums.add_products(geometry.weight_rows, [&](unsigned first, float* left, float* right) {
     if (x_vectors) {
       copy_x<Left, 4>(geometry, x, windows, first, left);
@@ -71,11 +82,17 @@ __global__ void __launch_bounds__(kThreads, Tile::kResidentBlocks) conv_tiles(co
     Right::copy_matrix(right, weights, first);
   });
 
-  float* y = args.y.of(block.member) + block.row * geometry.outputs + output;
+  if (args.relu) sums.apply(Rectifier(true, args.slope.of(block.member)));
+  float* y = args.y.of(block.member) + corner;
   sums.store(
       in_vectors(y, geometry.group_outputs),
       [&](unsigned row) { return y + row * geometry.outputs; },
-      [&](unsigned /*row*/, float sum) { return args.relu ? relu(sum) : sum; });
+      [](unsigned /*row*/, float sum) { return sum; });
+  if (args.moments.count == 0) return;
+  const SumPair total = sums.column_sums();
+  if (threadIdx.x < min(columns, Tile::kColumns)) {
+    args.moments.store(block.member, block.row / Tile::kRows, output + threadIdx.x, total);
+  }
 }
 
 /// Adds this lane's share of one tap: four channels of every 4 * lanes. `x` is null outside the
@@ -127,7 +144,8 @@ __global__ void __launch_bounds__(kThreads, kOneOutputBlocks) conv_one_output(co
   sum = warp_sum(sum, 1, static_cast<int>(args.lanes / 2));
   if (!exists || (threadIdx.x & (args.lanes - 1)) != 0) return;
   if (args.bias) sum += args.bias.of(member)[group];
-  args.y.of(member)[element] = args.relu ? relu(sum) : sum;
+  if (args.residual) sum += args.residual.of(member)[element];
+  args.y.of(member)[element] = Rectifier(args.relu, args.slope.of(member))(sum);
 }
 
 auto enqueuer(void (*kernel)(Forward), const Forward& unbound, Index blocks, Index shared_bytes) {
@@ -138,17 +156,27 @@ auto enqueuer(void (*kernel)(Forward), const Forward& unbound, Index blocks, Ind
     args.lengths = conv.lengths;
     args.weight = conv.weight;
     args.bias = conv.bias;
+    args.residual = conv.residual;
+    args.slope = conv.slope;
     args.y = conv.y;
+    const Totals moments = moments_of(args.geometry.windows, conv.mean, conv.variance);
+    args.moments = conv.moments ? unbound.moments.bound(moments, pack) : Parts{};
     launch(kernel, {blocks * pack.members, kThreads, shared_bytes}, args, pack.stream);
+    enqueue_totals(args.moments, pack);
   };
 }
 
 template <class Tile>
-Kernel tiled(const char* name, const ConvShape& shape, Forward args) {
+Kernel tiled(const char* name, const Conv& conv, Forward args) {
+  const ConvShape& shape = conv.shape;
   args.blocks = blocks_for<Tile>(shape.windows(), shape.outputs / shape.groups, shape.groups);
+  if (conv.moments) {
+    args.moments = {static_cast<int>(args.blocks.down.value()), static_cast<int>(shape.outputs)};
+  }
   return {.name = Tile::label(name),
           .enqueue = enqueuer(conv_tiles<Tile>, args, args.blocks.per_member(),
                               Tile::kSharedBytes + Tile::kRows * sizeof(Window)),
+          .workspace_bytes_per_member = args.moments.workspace_bytes(),
           .rounds_to_tf32 = Tile::kTf32};
 }
 
@@ -162,18 +190,21 @@ Kernel one_output(const char* name, const ConvShape& shape, Forward args) {
 
 }  // namespace
 
-Kernel forward(const char* name, const ConvShape& shape, Activation activation,
-               const Target& target) {
-  const Forward args{geometry_of(name, shape), {}, activation == Activation::relu};
-  if (shape.outputs == shape.groups) return one_output(name, shape, args);
+Kernel forward(const char* name, const Conv& conv, const Target& target) {
+  const ConvShape& shape = conv.shape;
+  const Forward args{geometry_of(name, shape), {}, conv.relu};
+  if (shape.outputs == shape.groups) {
+    const Kernel kernel = one_output(name, shape, args);
+    return conv.moments ? followed_by_moments(kernel, shape) : kernel;
+  }
   return with_tile(shape.windows(), shape.outputs / shape.groups, target,
-                   [&](auto tile) { return tiled<decltype(tile)>(name, shape, args); });
+                   [&](auto tile) { return tiled<decltype(tile)>(name, conv, args); });
 }
 
 }  // namespace products
 
 Kernel kernel_for(const Conv& args, const Target& target) {
-  return products::forward(Conv::name, args.shape, products::Activation::none, target);
+  return products::forward(Conv::name, args, target);
 }
 
 }  // namespace covey::kernels::cuda

@@ -19,8 +19,10 @@ namespace {
 
 /// Storing a part's tile and reading it back should cost little beside its products.
 constexpr Index kShortestPart = 512;
-/// No member is cut further than gives each multiprocessor of a large card a block.
-constexpr Index kBlocksWanted = 128;
+/// No member is cut further than gives each multiprocessor of a large card three blocks.
+constexpr Index kBlocksWanted = 384;
+/// One thread adds up an element's parts.
+constexpr Index kMostParts = 128;
 
 /// Two lists of windows: one is read while the other is written.
 constexpr unsigned kListedWindows = 2 * kThreads;
@@ -166,7 +168,8 @@ __global__ void __launch_bounds__(kThreads, kOneOutputBlocks)
 Kernel in_parts(void (*kernel)(WeightGradient), WeightGradient unbound, Index blocks,
                 Index shared_bytes) {
   const Index depth = unbound.geometry.windows;
-  const Index wanted = std::clamp<Index>(depth / kShortestPart, 1, ceil_div(kBlocksWanted, blocks));
+  const Index most = std::min(ceil_div(kBlocksWanted, blocks), kMostParts);
+  const Index wanted = std::clamp<Index>(depth / kShortestPart, 1, most);
   unbound.part_depth = round_up(ceil_div(depth, wanted), kStep);
   unbound.blocks.parts = Divisor(ceil_div(depth, unbound.part_depth));
   const unsigned parts = unbound.blocks.parts.value();

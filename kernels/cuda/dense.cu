@@ -18,6 +18,7 @@ ConvShape as_conv(const DenseShape& shape) {
 
 Conv as_conv(const Dense& args) {
   return {.shape = as_conv(args.shape),
+          .relu = args.relu,
           .x = args.x,
           .weight = args.weight,
           .bias = args.bias,
@@ -44,8 +45,7 @@ Kernel taking(Kernel kernel) {
 }  // namespace
 
 Kernel kernel_for(const Dense& args, const Target& target) {
-  const auto activation = args.relu ? products::Activation::relu : products::Activation::none;
-  return taking<Dense>(products::forward(Dense::name, as_conv(args.shape), activation, target));
+  return taking<Dense>(products::forward(Dense::name, as_conv(args), target));
 }
 
 Kernel kernel_for(const DenseDataGradient& args, const Target& target) {

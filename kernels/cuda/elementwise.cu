@@ -1,6 +1,7 @@
 // Functions of one or two tensors, tiled by quads.cuh. The op is the same for a whole launch, so
 // choosing it costs no divergence and hides behind the memory traffic.
 #include "kernels/cuda/elementwise.cuh"
+#include "kernels/cuda/epilogue.h"
 #include "kernels/cuda/families.h"
 #include "kernels/cuda/quads.cuh"
 
@@ -31,6 +32,32 @@ __global__ void __launch_bounds__(kQuadThreads, kLeastBlocks) binary(const QuadJ
   });
 }
 
+__global__ void __launch_bounds__(kQuadThreads, kLeastBlocks) leak(const QuadJob<Leak> job) {
+  const Leak& args = job.args;
+  const int member = job.quads.member();
+  const float slope = *args.slope.of(member);
+  job.quads.write(args.y.of(member), [&](int i, int left) {
+    return each([&](float x, float gate) { return gate > 0 ? x : slope * x; },
+                load_quad(args.x.of(member) + i, left), load_quad(args.gate.of(member) + i, left));
+  });
+}
+
+__global__ void __launch_bounds__(kQuadThreads, kLeastBlocks)
+    library_epilogue(const QuadJob<Epilogue> job) {
+  const Epilogue& args = job.args;
+  const int member = job.quads.member();
+  const Rectifier rectifier(args.relu, args.slope.of(member));
+  float* y = args.y.of(member);
+  job.quads.write_rows(y, [&](int row, int column, int count) {
+    const int i = row * static_cast<int>(args.channels) + column;
+    const auto term = [&](In<float> view, int at) {
+      return view ? load_quad(view.of(member) + at, count) : float4{};
+    };
+    return each([&](float sum, float bias, float other) { return rectifier(sum + bias + other); },
+                load_quad(y + i, count), term(args.bias, column), term(args.residual, i));
+  });
+}
+
 }  // namespace
 
 Kernel kernel_for(const Unary& args, const Target& /*target*/) {
@@ -39,6 +66,15 @@ Kernel kernel_for(const Unary& args, const Target& /*target*/) {
 
 Kernel kernel_for(const Binary& args, const Target& /*target*/) {
   return quad_kernel(binary, {args, Quads(args.count)});
+}
+
+Kernel kernel_for(const Leak& args, const Target& /*target*/) {
+  return quad_kernel(leak, {args, Quads(args.count)});
+}
+
+void enqueue_epilogue(const Epilogue& args, const Pack& pack) {
+  const QuadJob<Epilogue> job{args, Quads(args.rows, args.channels)};
+  launch(library_epilogue, job.quads.grid(pack.members, 0), job, pack.stream);
 }
 
 }  // namespace covey::kernels::cuda

@@ -1,6 +1,7 @@
 // The maximum and the mean over positions, tiled by columns.cuh with a row as one matrix, and their
 // gradients, tiled by quads.cuh.
 #include "kernels/cuda/columns.cuh"
+#include "kernels/cuda/elementwise.cuh"
 #include "kernels/cuda/families.h"
 
 namespace covey::kernels::cuda {
@@ -9,11 +10,6 @@ namespace {
 struct Maximum {
   float value = 0;
   int where = -1;  ///< -1 while there is none.
-
-  /// Whether `a` beats `b` wherever the two stand.
-  __device__ __forceinline__ static bool beats(float a, float b) {
-    return !(a <= b) && !std::isnan(b);
-  }
 
   /// Positions must come in rising order.
   __device__ __forceinline__ void take(float x, int position) {

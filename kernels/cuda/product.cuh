@@ -18,6 +18,7 @@
 
 #include "kernels/cuda/cuda.h"
 #include "kernels/cuda/product_layouts.cuh"
+#include "kernels/cuda/sums.cuh"
 
 namespace covey::kernels::cuda::products {
 
@@ -108,6 +109,37 @@ class Sums {
     }
   }
 
+  /// Adds a matrix that starts at the tile's corner. With `vectors`, its rows are aligned and whole
+  /// to 16 bytes.
+  __device__ __forceinline__ void add(const float* matrix, unsigned pitch, bool vectors) {
+#pragma unroll
+    for (unsigned i = 0; i < kOwnRows; ++i) {
+      if (own_row(i) >= rows_) continue;
+#pragma unroll
+      for (unsigned j = 0; j < kOwnColumns; j += 4) {
+        if (column(j) >= columns_) continue;
+        const float* from = matrix + (own_row(i) * pitch + column(j));
+        const unsigned left = columns_ - column(j);
+        const float4 four = vectors ? load4(from)
+                                    : float4{from[0], left > 1 ? from[1] : 0,
+                                             left > 2 ? from[2] : 0, left > 3 ? from[3] : 0};
+        sums_[i][j] += four.x;
+        sums_[i][j + 1] += four.y;
+        sums_[i][j + 2] += four.z;
+        sums_[i][j + 3] += four.w;
+      }
+    }
+  }
+
+  template <class Function>
+  __device__ __forceinline__ void apply(const Function& function) {
+#pragma unroll
+    for (unsigned i = 0; i < kOwnRows; ++i) {
+#pragma unroll
+      for (unsigned j = 0; j < kOwnColumns; ++j) sums_[i][j] = function(sums_[i][j]);
+    }
+  }
+
   /// Every thread of the block calls it. `copy(first term, left, right)` starts the copies of one
   /// step, with zeros past the depth. A barrier comes before each call, and at least one in all.
   template <class Copy>
@@ -140,7 +172,7 @@ class Sums {
   __device__ __forceinline__ void store(bool vectors, RowAt row_at, Finish finish) const {
 #pragma unroll
     for (unsigned i = 0; i < kOwnRows; ++i) {
-      const unsigned row = warp_row() + Left::place(g(), i);
+      const unsigned row = own_row(i);
       float* to = row < rows_ ? row_at(row) : nullptr;
       if (to == nullptr) continue;
       float values[kOwnColumns];
@@ -161,6 +193,26 @@ class Sums {
     }
   }
 
+  /// The sum of the tile's column of this thread's number, and that of its squares. Every thread of
+  /// the block calls it, after add_products(). A warp finds its own mean first, and the deviations
+  /// from that; the warps meet in the stages' shared memory.
+  __device__ __forceinline__ SumPair column_sums() const {
+    auto* of_warps = shared_memory<SumPair>();
+    const unsigned count = rows_ > warp_row() ? min(rows_ - warp_row(), Tile::kWarpRows) : 0;
+    const float share = 1 / static_cast<float>(max(count, 1U));
+    __syncthreads();
+#pragma unroll
+    for (unsigned j = 0; j < kOwnColumns; ++j) {
+      const float centre = share * sum_down(j, [](float y) { return y; });
+      const float deviations = sum_down(j, [&](float y) { return y - centre; });
+      const float squares = sum_down(j, [&](float y) { return (y - centre) * (y - centre); });
+      if (g() != j) continue;  // Eight lanes have the same sums, and one is enough.
+      of_warps[warp_row() / Tile::kWarpRows * Tile::kColumns + column(j)] =
+          sums_about_zero(count, centre, deviations, squares);
+    }
+    return add_down(of_warps, Tile::kRows / Tile::kWarpRows, Tile::kColumns);
+  }
+
  private:
   static constexpr unsigned kOwnRows = Tile::kWarpRows / 8;
   static constexpr unsigned kOwnColumns = Tile::kWarpColumns / 4;
@@ -173,6 +225,19 @@ class Sums {
   }
   __device__ __forceinline__ static unsigned warp_column() {
     return threadIdx.x / kWarp % kWarpsAcross * Tile::kWarpColumns;
+  }
+
+  __device__ __forceinline__ static unsigned own_row(unsigned i) {
+    return warp_row() + Left::place(g(), i);
+  }
+
+  /// Over the warp's rows of the result, in a lane's column j.
+  template <class Term>
+  __device__ __forceinline__ float sum_down(unsigned j, Term term) const {
+    float sum = 0;
+#pragma unroll
+    for (unsigned i = 0; i < kOwnRows; ++i) sum += own_row(i) < rows_ ? term(sums_[i][j]) : 0.0F;
+    return warp_sum(sum, 4);
   }
 
   /// mma.sync gives a lane the columns that the lanes with g = 2t and 2t + 1 read.

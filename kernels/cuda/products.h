@@ -6,10 +6,7 @@
 
 namespace covey::kernels::cuda::products {
 
-enum class Activation : std::uint8_t { none, relu };
-
-Kernel forward(const char* name, const ConvShape& shape, Activation activation,
-               const Target& target);
+Kernel forward(const char* name, const Conv& conv, const Target& target);
 Kernel data_gradient(const char* name, const ConvShape& shape, const Target& target);
 Kernel weight_gradient(const char* name, const ConvShape& shape, const Target& target);
 

@@ -33,6 +33,18 @@ __device__ __forceinline__ void store_quad(T* to, Vector quad, int count) {
   if (count > 3) to[3] = quad.w;
 }
 
+/// Element i of a quad. In an unrolled loop that is a register.
+template <class Vector>
+__device__ __forceinline__ auto& element(Vector& quad, int i) {
+  return i == 0 ? quad.x : i == 1 ? quad.y : i == 2 ? quad.z : quad.w;
+}
+
+/// A function of quads, element by element.
+template <class Function, class... Vectors>
+__device__ __forceinline__ float4 each(const Function& function, const Vectors&... quads) {
+  return {function(quads.x...), function(quads.y...), function(quads.z...), function(quads.w...)};
+}
+
 /// How one member's output, a matrix in row order, is dealt out to threads.
 class Quads {
  public:
@@ -65,8 +77,8 @@ class Quads {
     return 4 * ((block * kQuadsPerThread + turn) * threads_ + static_cast<int>(threadIdx.x));
   }
 
-  __device__ __forceinline__ Radix::Digits row_and_column(int element) const {
-    return by_columns_.split(element);
+  __device__ __forceinline__ Radix::Digits row_and_column(int i) const {
+    return by_columns_.split(i);
   }
 
   /// `quad(first, left)` gives the elements from `first`, of which `left` exist.
@@ -89,8 +101,8 @@ class Quads {
   /// four, unless quads may straddle rows or a cut, and then one.
   template <class Run>
   __device__ __forceinline__ void write_rows(float* y, Run run) const {
-    const auto at = [&](int element, int count) {
-      const Radix::Digits place = row_and_column(element);
+    const auto at = [&](int i, int count) {
+      const Radix::Digits place = row_and_column(i);
       return run(place.high, place.low, count);
     };
     if (whole_) {
@@ -98,8 +110,8 @@ class Quads {
       return;
     }
     write(y, [&](int i, int left) {
-      const auto element = [&](int offset) { return at(i + min(offset, left - 1), 1).x; };
-      return float4{element(0), element(1), element(2), element(3)};
+      const auto one = [&](int offset) { return at(i + min(offset, left - 1), 1).x; };
+      return float4{one(0), one(1), one(2), one(3)};
     });
   }
 

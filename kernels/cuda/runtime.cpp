@@ -146,7 +146,9 @@ std::string describe_launch(const void* function, const Grid& grid) {
 
 struct StreamState : Owned<cudaStream_t, cudaStreamDestroy> {};
 struct EventState : Owned<cudaEvent_t, cudaEventDestroy> {};
-struct GraphState : Owned<cudaGraphExec_t, cudaGraphExecDestroy> {};
+struct GraphState : Owned<cudaGraphExec_t, cudaGraphExecDestroy> {
+  std::size_t nodes = 0;
+};
 
 Devices find_devices() {
   int count = 0;
@@ -267,6 +269,7 @@ Graph capture(const Stream& stream, const std::function<void()>& enqueue) {
   }
   check(cudaStreamEndCapture(stream->handle, &recorded.handle), "cudaStreamEndCapture");
   Graph graph = std::make_shared<GraphState>();
+  check(cudaGraphGetNodes(recorded.handle, nullptr, &graph->nodes), "cudaGraphGetNodes");
   check(cudaGraphInstantiate(&graph->handle, recorded.handle, 0), "cudaGraphInstantiate");
   return graph;
 }
@@ -274,6 +277,8 @@ Graph capture(const Stream& stream, const std::function<void()>& enqueue) {
 void launch(const Graph& graph, const Stream& stream) {
   check(cudaGraphLaunch(graph->handle, stream->handle), "cudaGraphLaunch");
 }
+
+Index node_count(const Graph& graph) { return static_cast<Index>(graph->nodes); }
 
 void launch(const Entry& entry, const Grid& grid, const void* argument, const Stream& stream) {
   if (grid.blocks == 0) return;

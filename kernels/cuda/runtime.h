@@ -85,6 +85,8 @@ double seconds_between(const Event& start, const Event& end);
 /// synchronise, use events, launch a graph, or copy host memory that is not pinned.
 Graph capture(const Stream& stream, const std::function<void()>& enqueue);
 void launch(const Graph& graph, const Stream& stream);
+/// The launches and copies that were recorded, those of the libraries too.
+Index node_count(const Graph& graph);
 
 /// Grids and blocks have one dimension, so that no count of members meets the limit on y and z.
 struct Grid {

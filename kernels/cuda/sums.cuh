@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/dialect.h"
+#include "kernels/cuda/totals.h"
 
 namespace covey::kernels::cuda {
 
@@ -26,6 +27,18 @@ __device__ __forceinline__ float block_sum(float value, float* scratch) {
   if (lane == 0) scratch[threadIdx.x / kWarp] = value;
   __syncthreads();
   return warp_sum(lane < blockDim.x / kWarp ? scratch[lane] : 0.0F);
+}
+
+/// `pairs` is [rows, columns] in shared memory, and has just been written. Adds up the column of
+/// this thread's number, if there is one. The whole block must call it.
+__device__ __forceinline__ SumPair add_down(const SumPair* pairs, int rows, int columns) {
+  __syncthreads();
+  SumPair total{};
+  const auto column = static_cast<int>(threadIdx.x);
+  if (column >= columns) return total;
+#pragma unroll 4
+  for (int row = 0; row < rows; ++row) total += pairs[row * columns + column];
+  return total;
 }
 
 }  // namespace covey::kernels::cuda

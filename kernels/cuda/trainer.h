@@ -19,7 +19,7 @@ inline constexpr Index kSlotBytes = 4;
 inline constexpr Index kMostSharedBytes = 65536 * kSlotBytes;
 inline constexpr Index kMostInstructions = 112;  ///< What a kernel's argument has room for.
 inline constexpr Index kMostTables = 8;
-inline constexpr Index kMostRegions = 10;
+inline constexpr Index kMostRegions = 11;
 
 /// An instruction is cut into tasks, and a task is one warp's work. Its result depends on its
 /// number alone, not on the warp or the block that runs it.

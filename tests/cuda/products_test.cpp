@@ -47,8 +47,15 @@ Values run(const Case& test, const Values& values, const Target& target) {
   return memory.values(0);
 }
 
+/// The last that is present.
+std::size_t result_of(const Values& values) {
+  std::size_t last = values.size() - 1;
+  while (values[last].empty()) --last;
+  return last;
+}
+
 std::vector<double> last_operand(const Values& values) {
-  return cases::numbers(values.back(), cases::Encoding::float32);
+  return cases::numbers(values[result_of(values)], cases::Encoding::float32);
 }
 
 std::vector<Case> seeded_cases() {
@@ -87,7 +94,7 @@ TEST(CudaProducts, SeveralWideTilesMakeOneExactResult) {
       .rows = 2, .positions = 33, .inputs = 100, .outputs = 100, .lines = 3, .kernel_lines = 2};
   for (const Case& test : conv_cases(shape, {.ragged = true, .whole = true})) {
     const Values values = draw(test, 0);
-    const std::vector<double> expected = cases::Evidence(test, values).expected(values.size() - 1);
+    const std::vector<double> expected = cases::Evidence(test, values).expected(result_of(values));
     for (const Precision precision : kPrecisions) {
       EXPECT_THAT(choose(test.call, h100(precision)).name, HasSubstr("128x64"));
       EXPECT_EQ(last_operand(run(test, values, h100(precision))), expected) << name(test.call);

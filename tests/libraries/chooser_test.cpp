@@ -64,6 +64,14 @@ TEST_F(ChooserTest, GivesEachLibraryItsThreeKernels) {
   EXPECT_EQ(chosen(SumRows{}), "");
 }
 
+TEST_F(ChooserTest, EachGroupOfAConvolutionMustFillTheCard) {
+  // The strip VGG's heaviest layer, at its batch of 128 and at twice that.
+  ConvShape strips{128, 4, 32 * 512, 32 * 512, 32, 3, 1, 1, 1};
+  EXPECT_EQ(chosen(Conv{strips}), "");
+  strips.rows = 256;
+  EXPECT_NE(chosen(Conv{strips}), "");
+}
+
 TEST_F(ChooserTest, ALayerMustFillTheCardAloneAndBeWide) {
   EXPECT_NE(chosen(Dense{.shape = {528, 1024, 1024}}), "");
   EXPECT_EQ(chosen(Dense{.shape = {527, 1024, 1024}}), "");

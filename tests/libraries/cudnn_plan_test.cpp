@@ -68,7 +68,7 @@ class CudnnPlans : public ::testing::Test {
 
 TEST_F(CudnnPlans, AreDeterministicAndKeepToThePrecision) {
   for (const ConvShape& shape : wide_shapes()) {
-    EXPECT_TRUE(fills_device(shape, {.multiprocessors = 132}));
+    EXPECT_TRUE(fills_device({.shape = shape}, {.multiprocessors = 132}));
     for (const Role result : kRoles) {
       for (const Precision precision : {Precision::fp32, Precision::tf32}) {
         SCOPED_TRACE(std::to_string(shape.inputs) + " inputs, role " + std::to_string(result));
@@ -82,6 +82,22 @@ TEST_F(CudnnPlans, AreDeterministicAndKeepToThePrecision) {
         EXPECT_LE(found.workspace_bytes, request.most_workspace_bytes);
         EXPECT_EQ(plan(request).engine, found.engine);
       }
+    }
+  }
+}
+
+TEST_F(CudnnPlans, ServeTheWideLayersOfResNetAndDnCnn) {
+  const std::vector<ConvShape> shapes{
+      square({128, 40, 64, 64, 1, 3, 1, 1, 1}),       // DnCNN
+      square({64, 4, 512, 512, 1, 3, 1, 1, 1}),       // ResNet-18's last, on 32 x 32 images
+      square({256, 56, 64, 256, 1, 1, 1, 1, 0}),      // ResNet-152's largest result
+      square({256, 56, 128, 128, 1, 3, 2, 1, 1}),     // its first stride
+      square({256, 14, 1024, 2048, 1, 1, 2, 1, 0})};  // its last shortcut
+  for (const ConvShape& shape : shapes) {
+    EXPECT_TRUE(fills_device({.shape = shape}, {.multiprocessors = 132}));
+    for (const Role result : kRoles) {
+      EXPECT_NO_THROW(plan(request_for({Layer::conv, result, shape}, Precision::fp32)))
+          << shape.inputs << " inputs, role " << +result;
     }
   }
 }

@@ -223,4 +223,6 @@ void launch(const Graph& graph, const Stream& stream) {
                 });
 }
 
+Index node_count(const Graph& graph) { return std::ssize(*graph->actions); }
+
 }  // namespace covey::kernels::cuda

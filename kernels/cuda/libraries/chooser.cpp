@@ -48,7 +48,7 @@ class Chooser final : public Libraries {
 
   LibraryChoice choose(const Call& call) override {
     const std::optional<BoundProduct> bound = product_of(call);
-    if (!bound || !fills_device(bound->product.shape, target_.device)) return {};
+    if (!bound || !fills_device(bound->product, target_.device)) return {};
     return choice(call, bound->product, is_aligned(*bound) ? Addresses::aligned : Addresses::any);
   }
 

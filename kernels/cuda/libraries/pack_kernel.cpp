@@ -1,12 +1,12 @@
 // A library's kernel for a pack. Tensors that the library cannot take where they lie go through the
-// workspace; the library is called for each member; one more launch adds the bias and the ReLU.
+// workspace; the library is called for each member; the epilogue and the moments follow.
 //
 // The workspace is the routine's own, and then each member's copies.
 #include "kernels/cuda/libraries/pack_kernel.h"
 
 #include <fmt/core.h>
 
-#include "kernels/cuda/library_passes.h"
+#include "kernels/cuda/totals.h"
 
 namespace covey::kernels::cuda::libraries {
 namespace {
@@ -17,6 +17,9 @@ bool is_aligned(View<float> view) {
   return reinterpret_cast<std::uintptr_t>(view.address) % kAlignment == 0 &&
          view.member_stride % kAlignment == 0;
 }
+
+/// For a kernel that needs no workspace, and is the same on any device.
+void enqueue_own(const Call& call, const Pack& pack) { choose(call, {}).enqueue(call, pack); }
 
 class PackKernel {
  public:
@@ -61,11 +64,7 @@ class PackKernel {
     if (tensors[product_.result] != result) {
       move(product_.result, tensors[product_.result], result, pack);
     }
-    if (bound->bias || bound->relu) {
-      const ConvShape& shape = product_.shape;
-      enqueue_pass(Epilogue{shape.windows(), shape.outputs, bound->relu, bound->bias, result},
-                   pack);
-    }
+    if (bound->epilogue.does_anything()) enqueue_epilogue(bound->epilogue, pack);
   }
 
  private:
@@ -78,9 +77,9 @@ class PackKernel {
     if (is_transposed(role)) {
       const Index outputs = product_.shape.outputs;
       const Index rows = role == product_.result ? outputs : count / outputs;
-      enqueue_pass(Transpose{rows, count / rows, source, to}, pack);
+      enqueue_own(Transpose{1, rows, count / rows, 1, source, to}, pack);
     } else {
-      enqueue_pass(CopyFloats{count, source, to}, pack);
+      enqueue_own(Slice{1, count, 0, count, source, to}, pack);
     }
   }
 
@@ -98,12 +97,14 @@ bool is_aligned(const BoundProduct& bound) {
 
 Kernel pack_kernel(const Call& call, const Routine& routine, Addresses addresses) {
   const PackKernel kernel(product_of(call).value().product, routine, addresses);
-  return {.name = fmt::format("{} ({}, {})", name(call), routine.name,
-                              routine.rounds_to_tf32 ? "tf32" : "fp32"),
-          .enqueue = kernel,
-          .workspace_bytes_per_member = kernel.member_bytes(),
-          .workspace_bytes_shared = kernel.shared_bytes(),
-          .rounds_to_tf32 = routine.rounds_to_tf32};
+  const Kernel product{.name = fmt::format("{} ({}, {})", name(call), routine.name,
+                                           routine.rounds_to_tf32 ? "tf32" : "fp32"),
+                       .enqueue = kernel,
+                       .workspace_bytes_per_member = kernel.member_bytes(),
+                       .workspace_bytes_shared = kernel.shared_bytes(),
+                       .rounds_to_tf32 = routine.rounds_to_tf32};
+  const auto* conv = std::get_if<Conv>(&call);
+  return conv != nullptr && conv->moments ? followed_by_moments(product, conv->shape) : product;
 }
 
 }  // namespace covey::kernels::cuda::libraries

@@ -45,7 +45,8 @@ std::optional<BoundProduct> product_of(const Call& call) {
   if (const auto* args = std::get_if<Conv>(&call)) {
     if (args->lengths || !pads_with_zeros(args->shape)) return std::nullopt;
     BoundProduct result = bound(conv(kOutput, args->shape), args->x, args->weight, args->y);
-    result.bias = args->bias;
+    result.epilogue = {args->shape.windows(), args->shape.outputs, args->relu, args->bias,
+                       args->residual,        args->slope,         args->y};
     return result;
   }
   if (const auto* args = std::get_if<ConvDataGradient>(&call)) {
@@ -58,8 +59,8 @@ std::optional<BoundProduct> product_of(const Call& call) {
   }
   if (const auto* args = std::get_if<Dense>(&call)) {
     BoundProduct result = bound(dense(kOutput, args->shape), args->x, args->weight, args->y);
-    result.bias = args->bias;
-    result.relu = args->relu;
+    result.epilogue = {args->shape.rows, args->shape.outputs, args->relu, args->bias, {}, {},
+                       args->y};
     return result;
   }
   if (const auto* args = std::get_if<DenseDataGradient>(&call)) {
@@ -71,9 +72,11 @@ std::optional<BoundProduct> product_of(const Call& call) {
   return std::nullopt;
 }
 
-bool fills_device(const ConvShape& shape, const DeviceInfo& device) {
+bool fills_device(const Product& product, const DeviceInfo& device) {
+  const ConvShape& shape = product.shape;
+  const Index launches = product.layer == Layer::conv ? shape.groups : 1;
   return std::min(shape.inputs, shape.outputs) / shape.groups >= kLeastChannels &&
-         shape.flops() >= kLeastFlopsPerMultiprocessor * device.multiprocessors;
+         shape.flops() / launches >= kLeastFlopsPerMultiprocessor * device.multiprocessors;
 }
 
 }  // namespace covey::kernels::cuda::libraries

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "kernels/cuda/cuda.h"
+#include "kernels/cuda/epilogue.h"
 
 namespace covey::kernels::cuda::libraries {
 
@@ -14,7 +15,7 @@ enum class Layer : std::uint8_t { conv, dense };
 enum Role : std::uint8_t { kInput, kWeight, kOutput };
 inline constexpr std::array kRoles{kInput, kWeight, kOutput};
 
-/// One member's arithmetic, without bias or ReLU: two of the tensors give the third.
+/// One member's arithmetic, without its epilogue: two of the tensors give the third.
 struct Product {
   Layer layer = Layer::conv;
   Role result = kOutput;
@@ -27,8 +28,7 @@ struct Product {
 struct BoundProduct {
   Product product{};
   std::array<View<float>, 3> tensors{};  ///< By role.
-  In<float> bias{};
-  bool relu = false;
+  Epilogue epilogue{};
 };
 
 /// Nothing for a call that no library can express: another op, ragged rows, or padding that is not
@@ -41,7 +41,8 @@ inline constexpr Index kLeastChannels = 64;
 /// About 20 microseconds of fp32 on an H100, against 1 or 2 between the nodes of a graph.
 inline constexpr Index kLeastFlopsPerMultiprocessor = Index{1} << 23;
 
-/// Whether one member is worth a launch of its own.
-bool fills_device(const ConvShape& shape, const DeviceInfo& device);
+/// Whether one member is worth a launch of its own. cuDNN does not promise to run a convolution's
+/// groups together, as covey's kernels do, so each of them must be.
+bool fills_device(const Product& product, const DeviceInfo& device);
 
 }  // namespace covey::kernels::cuda::libraries
