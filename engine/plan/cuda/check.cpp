@@ -4,15 +4,22 @@
 // rows. The float64 reference then has to compute those few rows alone: each repeat of an output
 // must be right for them, and a sum over all rows must be theirs times the number of repeats. The
 // judges are those of the kernel cases, which know when a maximum may go either way.
+//
+// Even a few large images are too much for the reference. A kernel of covey's then runs on a
+// smaller call that takes the same code. A library's code depends on the size in ways that covey
+// cannot know, so it keeps its size, and is compared with the CPU's tuned kernel.
 #include "engine/plan/cuda/check.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
+#include <numeric>
 
-#include "kernels/cases/families.h"
+#include "engine/plan/cuda/check_case.h"
 #include "kernels/cases/judge.h"
+#include "kernels/cpu/cpu.h"
 
 namespace covey::engine {
 namespace {
@@ -22,106 +29,45 @@ using cases::Bytes;
 using cases::Case;
 using kernels::Call;
 
-constexpr Index kReferenceFlops = 1 << 20;  ///< Some milliseconds of the reference.
-constexpr Index kReferenceBytes = 1 << 18;
-constexpr Index kLongestCount = 40'000;  ///< Several blocks of any kernel.
 constexpr Index kBytesForTwoMembers = 16 << 20;
-/// Odd, so that a kernel that takes the rows of another tile does not find the same numbers.
-constexpr Index kFewestRows = 3;
-constexpr Index kTableRows = 13;
+constexpr Index kCostForTwoMembers = 16;
 
-template <class T, class... Options>
-constexpr bool kIsOneOf = (std::is_same_v<T, Options> || ...);
+enum class Oracle : std::uint8_t { reference, cpu };
 
-/// The size that counts the call's rows, if it has one.
-Index* rows_of(Call& call) {
-  return std::visit(
-      [](auto& args) -> Index* {
-        if constexpr (requires { args.shape.rows; }) {
-          return &args.shape.rows;
-        } else if constexpr (requires { args.batch; }) {
-          return &args.batch;
-        } else if constexpr (requires { Index{args.rows}; }) {
-          return &args.rows;
-        }
-        return nullptr;
-      },
-      call);
+/// Says what is wrong with one member's numbers for an output of a case, or returns "".
+using Verdict = std::function<std::string(std::size_t operand, std::span<const double> result)>;
+
+Verdict by_reference(const Case& test, const cases::Values& values, cases::Factors factors) {
+  return [&test, evidence = std::make_shared<cases::Evidence>(test, values, factors)](
+             std::size_t operand, std::span<const double> result) {
+    return test.operands[operand].judge(*evidence, operand, result);
+  };
 }
 
-Call cut_short(Call call) {
-  std::visit(
-      [](auto& args) {
-        if constexpr (requires { args.count; }) args.count = std::min(args.count, kLongestCount);
-        if constexpr (requires { args.segment_count; }) {
-          args.segment_count =
-              std::min(args.segment_count, args.count / kernels::kSegmentAlignment);
-        }
-      },
-      call);
-  return call;
-}
-
-std::vector<kernels::OptimizerSettings> settings_for(bool adaptive) {
-  using kernels::Method;
-  if (!adaptive) {
-    return {{.nesterov = true, .lr = 0.02, .momentum = 0.9, .weight_decay = 0.05, .clip = 0.5},
-            {.lr = 0.1, .momentum = 0.5}};
-  }
-  return {{.method = Method::adam, .lr = 0.01, .weight_decay = 0.05, .clip = 0.5},
-          {.method = Method::adamw,
-           .schedule = kernels::Schedule::cosine,
-           .lr = 0.03,
-           .weight_decay = 0.05,
-           .steps = 100}};
-}
-
-template <class Args>
-Case case_of(const Args& args, bool whole) {
-  using namespace kernels;
-  cases::Variant variant{.whole = whole};
-  if constexpr (requires { args.lengths; }) variant.ragged = static_cast<bool>(args.lengths);
-  if constexpr (requires { args.bias; }) variant.bias = static_cast<bool>(args.bias);
-  if constexpr (requires { args.dbias; }) variant.bias = static_cast<bool>(args.dbias);
-
-  if constexpr (kIsOneOf<Args, BatchRows, GatherRows>) {
-    return cases::make_case(args, kTableRows);
-  } else if constexpr (kIsOneOf<Args, GatherBases>) {
-    return cases::make_case(args, kTableRows, variant);
-  } else if constexpr (kIsOneOf<Args, Advance>) {
-    return cases::make_case(args, static_cast<bool>(args.loss));
-  } else if constexpr (kIsOneOf<Args, DropoutMask>) {
-    return cases::make_case(args, 0.25F);
-  } else if constexpr (kIsOneOf<Args, SquaredNorms>) {
-    return cases::make_case(args, settings_for(false));
-  } else if constexpr (kIsOneOf<Args, PrepareUpdate>) {
-    return cases::make_case(args, settings_for(true), 7);
-  } else if constexpr (kIsOneOf<Args, Update>) {
-    return cases::make_case(args, settings_for(static_cast<bool>(args.second)), 7);
-  } else if constexpr (requires { cases::make_case(args, variant); }) {
-    return cases::make_case(args, variant);
-  } else {
-    return cases::make_case(args);
-  }
-}
-
-Case case_for(const Call& call, bool whole = false) {
-  return std::visit([&](const auto& args) { return case_of(args, whole); }, call);
-}
-
-Index total_bytes(const Case& test) {
-  Index total = 0;
-  for (const cases::OperandCase& operand : test.operands) total += operand.bytes();
-  return total;
+/// The bounds are shares of a typical result. Roundings stay far below them, and one wrong term in
+/// a sum of n comes to about 1 / sqrt(n).
+Verdict by_cpu(const Case& test, cases::Values values, cases::Factors factors) {
+  kernels::cpu::run(cases::bound_to(test.call, values));
+  const double share = factors == cases::Factors::tf32 ? 2e-2 : 1e-3;
+  return [share, values = std::move(values)](std::size_t operand, std::span<const double> result) {
+    const std::vector<double> right = cases::numbers(values[operand], cases::Encoding::float32);
+    const double squares = std::inner_product(right.begin(), right.end(), right.begin(), 0.0);
+    const double bound = share * std::sqrt(squares / static_cast<double>(right.size()));
+    for (std::size_t i = 0; i < right.size(); ++i) {
+      if (std::abs(result[i] - right[i]) <= bound) continue;
+      return fmt::format("element {} is {:.9g}, expected {:.9g} within {:.2g}", i, result[i],
+                         right[i], bound);
+    }
+    return std::string();
+  };
 }
 
 /// A call's rows are a remainder, and then repeats of a small case's.
 class Repetition {
  public:
   explicit Repetition(Call call) : full_(case_for(call)), small_(full_) {
-    Index* rows = rows_of(call);
-    const Index excess = std::max(kernels::flops(call) / kReferenceFlops,  //
-                                  total_bytes(full_) / kReferenceBytes);
+    Index* rows = repeatable_rows(call);
+    const Index excess = reference_cost(call);
     if (rows == nullptr || *rows <= kFewestRows || excess < 2) return;
     rows_ = *rows;
     period_ = *rows = std::max((rows_ / excess) | 1, kFewestRows);
@@ -144,36 +90,43 @@ class Repetition {
   bool is_output(std::size_t i) const { return full_.operands[i].judge && bytes(i) > 0; }
   Index bytes(std::size_t i) const { return full_.operands[i].bytes(); }
 
-  /// Operand i at its real size. In a sum, the rows of the remainder count for nothing.
-  void expand(std::size_t i, const Bytes& part, std::byte* whole) const {
+  /// Fills operand i at its real size. In a sum, the rows of the remainder count for nothing.
+  void upload(std::size_t i, const Bytes& part, std::byte* device,
+              const cuda::Stream& stream) const {
     const Index rest = remainder_bytes(i);
-    if (!sums_rows_ || full_.operands[i].type.encoding != cases::Encoding::float32)
-      std::copy_n(part.data(), rest, whole);
+    if (sums_rows_ && full_.operands[i].type.encoding == cases::Encoding::float32) {
+      cuda::clear(device, rest, stream);
+    } else {
+      cuda::upload(device, part.data(), rest, stream);
+    }
     for (Index at = rest; at < bytes(i); at += std::ssize(part))
-      std::ranges::copy(part, whole + at);
+      cuda::upload(device + at, part.data(), std::ssize(part), stream);
   }
 
-  std::string judge(std::size_t i, const cases::Evidence& evidence, const std::byte* whole) const {
+  std::string judge(std::size_t i, const Verdict& verdict, const std::byte* device,
+                    const cuda::Stream& stream) const {
     const cases::OperandCase& operand = small_.operands[i];
-    const auto judge_part = [&](const Bytes& part) {
+    const Index size = operand.bytes();
+    const Index rest = remainder_bytes(i);
+    Bytes part(size);
+    Bytes judged;
+    // Repeats nearly always have the same bits, and are then judged already.
+    const auto judge_repeat = [&](Index at, Index length) {
+      cuda::download(part.data(), device + at, length, stream);
+      cuda::synchronize(stream);
+      if (!judged.empty() && std::memcmp(part.data(), judged.data(), length) == 0) {
+        return std::string();
+      }
+      judged = part;
       std::vector<double> values = cases::numbers(part, operand.type.encoding);
       const Index repeats = sums_rows_ ? rows_ / period_ : 1;
       for (double& value : values) value /= static_cast<double>(repeats);
-      return operand.judge(evidence, i, values);
+      return verdict(i, values);
     };
-    const Index size = operand.bytes();
-    const Index rest = remainder_bytes(i);
-    Bytes part(whole + rest, whole + rest + size);
-    std::string fault = judge_part(part);
-    // Repeats nearly always have the same bits, and are then judged already.
-    const auto judge_repeat = [&](const std::byte* start, Index length) {
-      if (!fault.empty() || std::memcmp(start, part.data(), length) == 0) return;
-      std::copy_n(start, length, part.data());
-      fault = judge_part(part);
-    };
-    for (Index at = rest + size; at < bytes(i); at += size) judge_repeat(whole + at, size);
-    judge_repeat(whole, rest);
-    return fault;
+    std::string fault;
+    for (Index at = rest; at < bytes(i) && fault.empty(); at += size)
+      fault = judge_repeat(at, size);
+    return fault.empty() ? judge_repeat(0, rest) : fault;
   }
 
  private:
@@ -189,28 +142,28 @@ class Repetition {
   bool sums_rows_ = false;
 };
 
-std::string compare(const Call& sketch, const cuda::Kernel& kernel, GrowingBuffer& arena,
-                    const cuda::Stream& stream) {
+std::string compare(const Call& sketch, const cuda::Kernel& kernel, Oracle oracle,
+                    GrowingBuffer& arena, const cuda::Stream& stream) {
   const Repetition repetition(sketch);
   const Case& test = repetition.small();
   const std::size_t count = test.operands.size();
   const bool cheap = total_bytes(repetition.full()) <= kBytesForTwoMembers &&
-                     kernels::flops(test.call) <= 16 * kReferenceFlops;
+                     reference_cost(test.call) <= kCostForTwoMembers;
   const Index members = cheap ? 2 : 1;
 
   std::vector<Index> offsets{0};
   for (std::size_t i = 0; i < count; ++i)
     offsets.push_back(offsets.back() + aligned(repetition.bytes(i)));
   const Index stride = offsets.back();
-  Bytes host(members * stride);
+  std::byte* device = arena.reserve(members * stride + kernel.workspace_bytes(members));
   std::vector<cases::Values> drawn;
   for (Index member = 0; member < members; ++member) {
     drawn.push_back(cases::draw(test, member));
     for (std::size_t i = 0; i < count; ++i)
-      repetition.expand(i, drawn.back()[i], host.data() + member * stride + offsets[i]);
+      repetition.upload(i, drawn.back()[i], device + member * stride + offsets[i], stream);
   }
+  cuda::synchronize(stream);  // The kernel may throw, and `drawn` would be gone.
 
-  std::byte* device = arena.reserve(std::ssize(host) + kernel.workspace_bytes(members));
   std::vector<kernels::Operand> operands(count);
   for (std::size_t i = 0; i < count; ++i) {
     if (repetition.bytes(i) > 0)
@@ -218,20 +171,18 @@ std::string compare(const Call& sketch, const cuda::Kernel& kernel, GrowingBuffe
   }
   Call call = sketch;
   kernels::bind(call, operands);
-  cuda::upload(device, host.data(), std::ssize(host), stream);
-  cuda::synchronize(stream);  // The kernel may throw, and `host` would be gone.
-  kernel.enqueue(call, {members, device + host.size(), stream});
-  cuda::download(host.data(), device, std::ssize(host), stream);
-  cuda::synchronize(stream);
+  kernel.enqueue(call, {members, device + members * stride, stream});
 
-  const bool rounds = kernel.rounds_to_tf32 && !repetition.sums_rows();
+  // Whole numbers are exact in tf32, but not once a library has transformed them.
+  const bool rounds = kernel.rounds_to_tf32 && (oracle == Oracle::cpu || !repetition.sums_rows());
+  const cases::Factors factors = rounds ? cases::Factors::tf32 : cases::Factors::fp32;
   for (Index member = 0; member < members; ++member) {
-    const cases::Evidence evidence(test, drawn[member],
-                                   rounds ? cases::Factors::tf32 : cases::Factors::fp32);
+    const Verdict verdict = oracle == Oracle::cpu ? by_cpu(test, std::move(drawn[member]), factors)
+                                                  : by_reference(test, drawn[member], factors);
     for (std::size_t i = 0; i < count; ++i) {
       if (!repetition.is_output(i)) continue;
       const std::string fault =
-          repetition.judge(i, evidence, host.data() + member * stride + offsets[i]);
+          repetition.judge(i, verdict, device + member * stride + offsets[i], stream);
       if (!fault.empty())
         return fmt::format("{}: {}: {}", repetition.full().sizes, test.operands[i].name, fault);
     }
@@ -239,13 +190,33 @@ std::string compare(const Call& sketch, const cuda::Kernel& kernel, GrowingBuffe
   return "";
 }
 
+std::string find_fault(Call call, const cuda::Kernel& kernel, const cuda::Chooser& own,
+                       GrowingBuffer& arena, const cuda::Stream& stream) {
+  if (kernel.name == own(call).name) {
+    const Call smaller = cut_down(call, own);
+    return compare(smaller, smaller == call ? kernel : own(smaller), Oracle::reference, arena,
+                   stream);
+  }
+  // After a library, the moments are covey's own kernel of that name.
+  if (auto* conv = std::get_if<kernels::Conv>(&call);
+      conv && conv->moments && !suits_reference(call)) {
+    const Call moments = kernels::Moments{conv->shape.windows(), conv->shape.outputs, conv->x,
+                                          conv->mean, conv->variance};
+    std::string fault = find_fault(moments, own(moments), own, arena, stream);
+    if (!fault.empty()) return fault;
+    conv->moments = false;
+    conv->mean = conv->variance = {};
+  }
+  return compare(call, kernel, suits_reference(call) ? Oracle::reference : Oracle::cpu, arena,
+                 stream);
+}
+
 }  // namespace
 
 std::string check_operation(const Call& call, const cuda::Kernel& kernel, const cuda::Chooser& own,
                             GrowingBuffer& arena, const cuda::Stream& stream) {
   try {
-    const Call shorter = cut_short(call);
-    return compare(shorter, shorter == call ? kernel : own(shorter), arena, stream);
+    return find_fault(call, kernel, own, arena, stream);
   } catch (const cuda::OutOfMemory&) {
     throw;
   } catch (const Error& error) {

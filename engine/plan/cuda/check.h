@@ -12,8 +12,8 @@
 namespace covey::engine {
 
 /// Says what is wrong with the kernel that was chosen for a call of sketch_call(), or returns "".
-/// An op without rows is cut short if it is long, and `own` chooses again for it. Of all failures,
-/// only OutOfMemory is thrown.
+/// Where the kernel is `own`'s choice, a call that is too large is cut down, and `own` chooses
+/// again for it. Of all failures, only OutOfMemory is thrown.
 std::string check_operation(const kernels::Call& call, const cuda::Kernel& kernel,
                             const cuda::Chooser& own, GrowingBuffer& arena,
                             const cuda::Stream& stream);

@@ -205,6 +205,8 @@ class CudaExecutor final : public Executor {
       for (std::size_t i = 0; i < calls.size(); ++i)
         step_->kernels[i]->kernel.enqueue(calls[i], pack);
     });
+    if (plan_.mode == Mode::training)
+      gpu_.launches_per_step = std::max(gpu_.launches_per_step, cuda::node_count(graph));
     captured_ = {std::move(calls), pack.members, generation, std::move(graph)};
   }
 

@@ -26,6 +26,7 @@ struct Gpu {
   CudaSteps steps;
 
   double data_wait_seconds = 0;
+  Index launches_per_step = 0;  ///< The most of any captured step of training.
   bool told_of_streaming = false;
   bool told_of_shrinking = false;
 };
