@@ -186,6 +186,49 @@ void add_image_cases(std::vector<Case>& list) {
   add_mixed_image_cases(list);
 }
 
+/// Shapes for which the CPU has paths of their own.
+void add_blocking_cases(std::vector<Case>& list) {
+  // A depth that is summed in slices, forwards and then backwards.
+  add(list, {.rows = 1, .positions = 3, .inputs = 620, .outputs = 2, .kernel = 5, .padding = 2},
+      {.whole = true});
+  add(list, {.rows = 1, .positions = 3, .inputs = 2, .outputs = 620, .kernel = 5, .padding = 2},
+      {.whole = true});
+  // Maps so small that blocks take their pixels from many rows.
+  add(list,
+      {.rows = 13,
+       .positions = 2,
+       .inputs = 32,
+       .outputs = 32,
+       .groups = 2,
+       .kernel = 3,
+       .padding = 1},
+      {});
+  // A lone tap that skips inputs, and so leaves holes in the data gradient.
+  add(list,
+      {.rows = 2,
+       .positions = 6,
+       .inputs = 17,
+       .outputs = 33,
+       .stride = 2,
+       .lines = 5,
+       .line_stride = 2},
+      {});
+  // Depthwise.
+  add(list,
+      {.rows = 2,
+       .positions = 5,
+       .inputs = 19,
+       .outputs = 19,
+       .groups = 19,
+       .kernel = 3,
+       .stride = 2,
+       .padding = 1,
+       .lines = 4,
+       .kernel_lines = 3,
+       .line_padding = 1},
+      {});
+}
+
 void add_epilogue_cases(std::vector<Case>& list) {
   float anywhere = 0;
   const In<float> bound{&anywhere};
@@ -296,6 +339,7 @@ void add_conv_cases(std::vector<Case>& list) {
       {.ragged = true});
   add_mixed_cases(list);
   add_image_cases(list);
+  add_blocking_cases(list);
   add_epilogue_cases(list);
 }
 

@@ -74,6 +74,7 @@ void add_dense_cases(std::vector<Case>& list) {
   add_dense(list, {67, 51, 3, 3}, {});
   add_dense(list, {33, 64, 64, 4}, {.bias = false});
   add_dense(list, {7, 17, 17, 17}, {});
+  add_dense(list, {2, 260, 254, 2}, {.whole = true});  // A convolution on the CPU.
   // A member that diverges must show it, so the fused ReLU lets a NaN through too.
   for (const Index outputs : {1, 19}) {
     list.push_back(make_case(Dense{.shape = {33, 2, outputs}, .relu = true},

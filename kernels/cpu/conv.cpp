@@ -1,118 +1,43 @@
-// The direct convolution with what is fused into it, and its data gradient.
+// The direct convolution and its data gradient, which is one too, with the taps reversed.
 //
-// The residual, the ReLU and the moments visit a strip of results while it is still in cache. Each
-// box sums its results and their squares about one of them, which keeps the variance accurate
-// however large the mean is. A second pass joins the boxes in order.
+// Where taps on padding count, or rows end at different places, the convolution reads a padded copy
+// of one line at a time. It gives the same bits as x itself would.
 #include "kernels/cpu/conv_geometry.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/conv.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/cpu/conv_tile-inl.h"
+#include "kernels/cpu/conv-inl.h"
+#include "kernels/cpu/conv_epilogue-inl.h"
+#include "kernels/cpu/conv_strips-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace covey::kernels::cpu::HWY_NAMESPACE {
 namespace {
-
-using Pixels = std::span<const RowStart>;
-
-/// One box's share of the moments, in shared memory. Each is [outputs].
-struct BoxSums {
-  float* centre;
-  float* sum;  ///< Of y - centre.
-  float* squares;
-
-  BoxSums(std::byte* shared, Index outputs, Index box)
-      : centre(reinterpret_cast<float*>(shared + bytes(outputs, box))),
-        sum(centre + outputs),
-        squares(sum + outputs) {}
-
-  static Index bytes(Index outputs, Index boxes) { return 3 * kFloatBytes * outputs * boxes; }
-};
-
-void add_residual_and_rectify(const Conv& args, Pixels pixels, Range channels) {
-  float* y = args.y.data();
-  const float* residual = args.residual.data();
-  const bool rectifies = args.relu;
-  const bool leaks = static_cast<bool>(args.slope);
-  const Vector slope = leaks ? splat(*args.slope.data()) : zero();
-  for (const RowStart& pixel : pixels) {
-    for_each_vector(pixel.result + channels.begin, pixel.result + channels.end,
-                    [=](Index i, Index count) HWY_ATTR {
-                      Vector z = load(y + i, count);
-                      if (residual != nullptr) z = hn::Add(z, load(residual + i, count));
-                      const Vector below = leaks ? hn::Mul(slope, z) : zero();
-                      if (rectifies) z = hn::IfThenElse(hn::Lt(z, zero()), below, z);
-                      store(z, y + i, count);
-                    });
-  }
-}
-
-/// The box's first strip starts its sums. Pixels go in pairs, which halves the chains of additions.
-void add_to_sums(const float* y, Pixels pixels, Range channels, BoxSums box, bool first) {
-  for_each_vector(channels.begin, channels.end, [=](Index c, Index count) HWY_ATTR {
-    const Vector centre = load(first ? y + pixels[0].result + c : box.centre + c, count);
-    const auto deviation = [=](Index i) HWY_ATTR {
-      return hn::Sub(load(y + pixels[i].result + c, count), centre);
-    };
-    const Index odd = std::ssize(pixels) % 2;
-    Vector sum = odd == 1 ? deviation(0) : zero();
-    Vector squares = hn::Mul(sum, sum);
-    for (Index i = odd; i < std::ssize(pixels); i += 2) {
-      const Vector a = deviation(i);
-      const Vector b = deviation(i + 1);
-      sum = hn::Add(sum, hn::Add(a, b));
-      squares = hn::Add(squares, hn::MulAdd(a, a, hn::Mul(b, b)));
-    }
-    if (first) store(centre, box.centre + c, count);
-    store(first ? sum : hn::Add(sum, load(box.sum + c, count)), box.sum + c, count);
-    store(first ? squares : hn::Add(squares, load(box.squares + c, count)), box.squares + c, count);
-  });
-}
-
-constexpr Index kJoinedChannels = 64;
-
-/// A tile is some channels. It moves every box's sums to the first one's centre, in double.
-void join_box_sums(const Conv& args, Index tile, Memory memory) {
-  const Index outputs = args.shape.outputs;
-  const Boxes boxes = ConvTiling::forward(args.shape).boxes;
-  const auto [begin, end] = tile_range(tile, kJoinedChannels, outputs);
-  const float* centre = BoxSums(memory.shared, outputs, 0).centre;
-  std::array<double, kJoinedChannels> sum{};
-  std::array<double, kJoinedChannels> squares{};
-  for (Index number = 0; number < boxes.count(); ++number) {
-    const BoxSums box(memory.shared, outputs, number);
-    const auto pixels = static_cast<double>(boxes[number].pixels());
-    for (Index c = begin; c < end; ++c) {
-      const double shift = static_cast<double>(box.centre[c]) - centre[c];
-      sum[c - begin] += box.sum[c] + pixels * shift;
-      squares[c - begin] += box.squares[c] + shift * (2.0 * box.sum[c] + pixels * shift);
-    }
-  }
-  const auto windows = static_cast<double>(args.shape.windows());
-  for (Index c = begin; c < end; ++c) {
-    const double mean = sum[c - begin] / windows;
-    args.mean.data()[c] = centre[c] + mean;
-    args.variance.data()[c] = std::max(squares[c - begin] / windows - mean * mean, 0.0);
-  }
-}
 
 /// The floats that one group takes in a padded copy of what a line of results reads.
 Index padded_floats(const ConvTiling& tiling, Range positions, Index channels) {
   return tiling.lines.kernel * tiling.positions.reach(positions).size() * channels;
 }
 
+/// The source channels in a padded copy.
+struct Copied {
+  Range groups;
+  Range slice;
+};
+
 /// Copies what a line of the box reads as [groups, kernel_lines, reach, slice].
-void pad_line(const Conv& args, const ConvTile& tile, Range slice, Index row, Index line,
+void pad_line(const Conv& args, const ConvTile& tile, const Copied& copied, Index row, Index line,
               float* to) {
   const ConvShape& shape = args.shape;
   const Range reach = tile.tiling.positions.reach(tile.box.positions);
   const Index extent = shape.extent.of(args.lengths.data(), row, shape.positions);
   const Range real{std::max<Index>(reach.begin, 0), std::min(reach.end, extent)};
+  const auto [groups, slice] = copied;
   const Index channels = slice.size();
   const Index stretch = channels == shape.inputs ? real.size() : 1;  // Pixels that lie end to end.
-  for (Index group = tile.groups.begin; group < tile.groups.end; ++group) {
+  for (Index group = groups.begin; group < groups.end; ++group) {
     for (Index tap = 0; tap < shape.kernel_lines; ++tap, to += reach.size() * channels) {
       const Index from = line * shape.line_stride - shape.line_padding + tap * shape.line_dilation;
       float* filled = to;
@@ -128,123 +53,164 @@ void pad_line(const Conv& args, const ConvTile& tile, Range slice, Index row, In
   }
 }
 
-/// ConvTile::for_each_strip where taps on padding count, or rows end at different places. The
-/// pixels' sources are in `padded`.
+/// Like a StripWalk, with the pixels' sources in `padded`.
 template <class Visit>
 void for_each_padded_strip(const Conv& args, const ConvTile& tile, Range slice, float* padded,
                            const Visit& visit) {
   const ConvShape& shape = args.shape;
   const Box& box = tile.box;
-  const Index channels = slice.size();
+  // Depthwise vectors run across the groups, so these stay side by side.
+  const Copied copied =
+      is_depthwise(shape) ? Copied{{0, 1}, tile.groups} : Copied{tile.groups, slice};
+  const Index channels = copied.slice.size();
   const Index reach = tile.tiling.positions.reach(box.positions).size();
-  Runs runs = tile.no_runs();
+  Strip strip;
+  strip.runs = tile.no_runs(0);
   for (Index tap = 0; tap < shape.taps(); ++tap) {
     const Index pixel = tap / shape.kernel * reach + tap % shape.kernel * shape.dilation;
-    runs.add({pixel * channels, tap * channels, channels});
+    strip.runs.add({pixel * channels, tap * slice.size(), slice.size()});
   }
-  const auto flush = [&](Pixels pixels) HWY_ATTR { visit(pixels, runs); };
-  Strips strips(flush);
+  Lookahead::Cursor nothing;
+  const RowStart step{shape.stride * channels, shape.outputs};
   for (Index row = box.rows.begin; row < box.rows.end; ++row) {
     for (Index line = box.lines.begin; line < box.lines.end; ++line) {
-      pad_line(args, tile, slice, row, line, padded);
-      strips.add({0, tile.result(row, line, box.positions.begin)},
-                 {shape.stride * channels, shape.outputs}, box.positions.size());
-      strips.finish();
+      pad_line(args, tile, copied, row, line, padded);
+      for (Index i = 0; i < box.positions.size(); i += ConvTiling::kStripPixels) {
+        strip.clear();
+        strip.add({i * step.source, tile.result(row, line, box.positions.begin + i)}, step,
+                  std::min(ConvTiling::kStripPixels, box.positions.size() - i));
+        visit(strip, nothing);
+      }
     }
   }
+}
+
+void pack_weights(const Conv& args, const ConvTile& tile, Range slice) {
+  const Index outputs = args.shape.outputs;
+  for (Index tap = 0; tap < args.shape.taps(); ++tap) {
+    const float* weight = args.weight.data() + (tap * tile.tiling.depth + slice.begin) * outputs;
+    pack({weight + tile.column(0), outputs}, tile.tiling.width, tile.panels(slice),
+         {tap * slice.size(), slice.size()});
+  }
+}
+
+void pack_weights(const ConvDataGradient& args, const ConvTile& tile, Range slice) {
+  const ConvShape& shape = args.shape;
+  const float* weight = args.weight.data() + tile.groups.begin * tile.tiling.depth + slice.begin;
+  for (Index tap = 0; tap < shape.taps(); ++tap) {
+    const Index row = tap * tile.tiling.width + tile.columns.begin;
+    pack_transposed({weight + row * shape.outputs, shape.outputs}, tile.tiling.depth,
+                    tile.panels(slice), {(shape.taps() - 1 - tap) * slice.size(), slice.size()});
+  }
+}
+
+/// The product of the tile's first group, moved on to another.
+PanelProduct in_group(PanelProduct product, Index group, Index source_step, Index result_step) {
+  product.source += group * source_step;
+  product.result += group * result_step;
+  if (product.bias != nullptr) product.bias += group * result_step;
+  return product;
 }
 
 void conv_slice(const Conv& args, const ConvTile& tile, Range slice, std::byte* shared) {
   const ConvShape& shape = args.shape;
   const ConvTiling& tiling = tile.tiling;
-  const Panels panels = tile.panels(slice);
-  for (Index tap = 0; tap < shape.taps(); ++tap) {
-    const float* weight = args.weight.data() + (tap * tiling.depth + slice.begin) * shape.outputs;
-    pack({weight + tile.column(0), shape.outputs}, tiling.width, panels,
-         {tap * slice.size(), slice.size()});
-  }
+  const bool depthwise = is_depthwise(shape);
+  if (!depthwise) pack_weights(args, tile, slice);
 
   const bool pads = args.lengths || shape.fill != 0;
   auto* padded = reinterpret_cast<float*>(tile.scratch + tiling.scratch_bytes());
-  const float* source =
-      pads ? padded : args.x.data() + tile.groups.begin * tiling.depth + slice.begin;
   const Index group_step =
       pads ? padded_floats(tiling, tile.box.positions, slice.size()) : tiling.depth;
-  const bool biased = args.bias && slice.begin == 0;
+  const Index column = tile.column(0);
+  const Panels panels = tile.panels(slice);
+  PanelProduct product{
+      .source = pads ? padded : args.x.data() + tile.groups.begin * tiling.depth + slice.begin,
+      .result = args.y.data() + column,
+      .bias = args.bias && slice.begin == 0 ? args.bias.data() + column : nullptr,
+      .accumulate = slice.begin > 0};
   bool first = true;
-  const auto visit = [&](Pixels pixels, const Runs& runs) HWY_ATTR {
-    for (Index group = 0; group < panels.groups; ++group) {
-      const Range channels{tile.column(group), tile.column(group) + panels.columns};
-      multiply({.rows = pixels,
-                .runs = runs,
-                .source = source + group * group_step,
-                .result = args.y.data() + channels.begin,
-                .bias = biased ? args.bias.data() + channels.begin : nullptr,
-                .accumulate = slice.begin > 0},
-               panels, group);
-      if (slice.end < tiling.depth) continue;
-      if (args.residual || args.relu) add_residual_and_rectify(args, pixels, channels);
-      if (args.moments) {
-        add_to_sums(args.y.data(), pixels, channels, {shared, shape.outputs, tile.box_number},
-                    first);
+  const auto visit = [&](const Strip& strip, Lookahead::Cursor& ahead) HWY_ATTR {
+    product.rows = strip.pixels();
+    product.runs = strip.runs;
+    if (depthwise) {
+      multiply_depthwise(product, {args.weight.data() + column, shape.outputs}, panels.groups);
+    } else {
+      for (Index group = 0; group < panels.groups; ++group) {
+        multiply(in_group(product, group, group_step, tiling.width), panels, group, ahead);
       }
+    }
+    if (slice.end < tiling.depth) return;
+    if (args.residual || args.relu) add_residual_and_rectify(args, product.rows, tile.channels());
+    if (args.moments) {
+      add_to_sums(args.y.data(), product.rows, tile.channels(),
+                  {shared, shape.outputs, tile.box_number}, first);
     }
     first = false;
   };
   if (pads) {
     for_each_padded_strip(args, tile, slice, padded, visit);
   } else {
-    tile.for_each_strip(slice.size(), visit);
+    StripWalk(tile, slice.size(), product.source, product.result, visit).run();
   }
 }
 
-void conv(const Conv& args, Index number, Memory memory) {
-  const ConvTiling tiling = ConvTiling::forward(args.shape);
-  const ConvTile tile(tiling, number, memory.scratch);
-  for (Index slice = 0; slice < tiling.slices.count(); ++slice) {
-    conv_slice(args, tile, tiling.slices[slice], memory.shared);
-  }
+void data_gradient_slice(const ConvDataGradient& args, const ConvTile& tile, Range slice) {
+  const ConvShape& shape = args.shape;
+  const ConvTiling& tiling = tile.tiling;
+  const bool depthwise = is_depthwise(shape);
+  if (!depthwise) pack_weights(args, tile, slice);
+
+  const Panels panels = tile.panels(slice);
+  PanelProduct product{.source = args.dy.data() + tile.groups.begin * tiling.depth + slice.begin,
+                       .result = args.dx.data() + tile.column(0),
+                       .accumulate = slice.begin > 0};
+  const auto visit = [&](const Strip& strip, Lookahead::Cursor& ahead) HWY_ATTR {
+    product.rows = strip.pixels();
+    product.runs = strip.runs;
+    if (depthwise) {
+      const float* last_tap = args.weight.data() + (shape.taps() - 1) * shape.outputs;
+      multiply_depthwise(product, {last_tap + tile.column(0), -shape.outputs}, panels.groups);
+      return;
+    }
+    for (Index group = 0; group < panels.groups; ++group) {
+      multiply(in_group(product, group, tiling.depth, tiling.width), panels, group, ahead);
+    }
+  };
+  StripWalk(tile, slice.size(), product.source, product.result, visit).run();
 }
 
 void clear_past_extents(const ConvDataGradient& args, const ConvTile& tile) {
   const Box& box = tile.box;
-  const Index channels = tile.groups.size() * tile.columns.size();
+  const Range channels = tile.channels();
   for (Index row = box.rows.begin; row < box.rows.end; ++row) {
     const Index extent = args.shape.extent.of(args.lengths.data(), row, args.shape.positions);
     for (Index line = box.lines.begin; line < box.lines.end; ++line) {
       for (Index p = std::max(extent, box.positions.begin); p < box.positions.end; ++p) {
-        std::fill_n(args.dx.data() + tile.result(row, line, p) + tile.column(0), channels, 0.0F);
+        float* dx = args.dx.data() + tile.result(row, line, p);
+        std::fill(dx + channels.begin, dx + channels.end, 0.0F);
       }
     }
   }
 }
 
-void conv_data_gradient(const ConvDataGradient& args, Index number, std::byte* scratch) {
-  const ConvShape& shape = args.shape;
-  const ConvTiling tiling = ConvTiling::backward(shape);
-  const ConvTile tile(tiling, number, scratch);
-  for (Index piece = 0; piece < tiling.slices.count(); ++piece) {
-    const Range slice = tiling.slices[piece];
-    const Index output = tile.groups.begin * tiling.depth + slice.begin;
-    const Panels panels = tile.panels(slice);
-    for (Index tap = 0; tap < shape.taps(); ++tap) {
-      const Index weight_row = tap * tiling.width + tile.columns.begin;
-      pack_transposed({args.weight.data() + weight_row * shape.outputs + output, shape.outputs},
-                      tiling.depth, panels,
-                      {(shape.taps() - 1 - tap) * slice.size(), slice.size()});
-    }
-    tile.for_each_strip(slice.size(), [&](Pixels pixels, const Runs& runs) HWY_ATTR {
-      for (Index group = 0; group < panels.groups; ++group) {
-        multiply({.rows = pixels,
-                  .runs = runs,
-                  .source = args.dy.data() + output + group * tiling.depth,
-                  .result = args.dx.data() + tile.column(group),
-                  .accumulate = piece > 0},
-                 panels, group);
-      }
-    });
+}  // namespace
+
+void conv(const Conv& args, Index tile, Memory memory) {
+  const ConvTiling tiling = ConvTiling::forward(args.shape);
+  const ConvTile place(tiling, tile, memory.scratch);
+  for (Index slice = 0; slice < tiling.slices.count(); ++slice) {
+    conv_slice(args, place, tiling.slices[slice], memory.shared);
   }
-  if (args.lengths) clear_past_extents(args, tile);
+}
+
+void conv_data_gradient(const ConvDataGradient& args, Index tile, Memory memory) {
+  const ConvTiling tiling = ConvTiling::backward(args.shape);
+  const ConvTile place(tiling, tile, memory.scratch);
+  for (Index slice = 0; slice < tiling.slices.count(); ++slice) {
+    data_gradient_slice(args, place, tiling.slices[slice]);
+  }
+  if (args.lengths) clear_past_extents(args, place);
 }
 
 Kernel choose_conv(const Conv& args) {
@@ -265,7 +231,6 @@ Kernel choose_conv_data_gradient(const ConvDataGradient& args) {
   return kernel<conv_data_gradient>(tiling.tiles(), tiling.scratch_bytes());
 }
 
-}  // namespace
 }  // namespace covey::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

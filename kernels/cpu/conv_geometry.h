@@ -9,7 +9,17 @@ namespace covey::kernels::cpu {
 inline constexpr Index kEnoughTiles = 64;
 
 /// A tile with less arithmetic than this is not worth setting up.
-inline constexpr Index kLeastTileFlops = Index{1} << 20;
+inline constexpr Index kLeastTileFlops = Index{1} << 22;
+
+/// Whether there are several groups, each of one input and one output.
+inline bool is_depthwise(const ConvShape& shape) {
+  return shape.groups > 1 && shape.inputs == shape.groups && shape.outputs == shape.groups;
+}
+
+/// How many tiles the arithmetic of a pass is worth, up to kEnoughTiles.
+inline Index wanted_tiles(const ConvShape& shape) {
+  return std::clamp<Index>(shape.flops() / kLeastTileFlops, 1, kEnoughTiles);
+}
 
 /// Cuts `size` things into pieces that differ by at most one grain.
 class Cut {
@@ -89,7 +99,11 @@ struct Axis {
   /// The data gradient's axis, given the convolution's.
   Axis reversed() const;
 
+  /// From one tap that a result reads to the next.
   Index tap_step() const;
+
+  /// The same in sources.
+  Index tap_distance() const { return tap_step() * dilation / phases; }
 
   /// The longest that starts at `first` and stays before `end`.
   Stretch stretch(Index first, Index end) const;
@@ -107,10 +121,11 @@ struct Axis {
 
   // The rest is for an axis with one phase.
 
+  Index source(Index result, Index tap) const { return result * stride + origin + tap * dilation; }
+
   /// The sources from the first that these results read to the last, padding included.
   Range reach(Range range) const {
-    return {range.begin * stride + origin,
-            (range.end - 1) * stride + origin + (kernel - 1) * dilation + 1};
+    return {source(range.begin, 0), source(range.end - 1, kernel - 1) + 1};
   }
 
   /// Those of the results for which the tap is not on padding.

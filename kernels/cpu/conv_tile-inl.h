@@ -11,8 +11,6 @@
 #define COVEY_CPU_CONV_TILE_INL
 #endif
 
-#include <array>
-
 #include "kernels/cpu/conv_geometry.h"
 #include "kernels/cpu/panels-inl.h"
 
@@ -23,7 +21,10 @@ namespace covey::kernels::cpu::HWY_NAMESPACE {
 struct ConvTiling {
   static constexpr Index kMostPanelRows = 3072;  ///< In all panels: 192 KiB with AVX2.
   static constexpr Index kLeastPixels = 192;     ///< To repay packing the weights.
+  static constexpr Index kWholePixels = 512;     ///< So few stay in one box.
   static constexpr Index kMostPixels = 1024;
+  static constexpr Index kFarPitch = 512;    ///< In floats: half a page.
+  static constexpr Index kStripPixels = 48;  ///< Half of it is whole blocks of any height.
 
   Axis lines;
   Axis positions;
@@ -49,12 +50,17 @@ struct ConvTiling {
   Index channel_tiles() const { return groups.count() * columns.count(); }
   Index tiles() const { return boxes.count() * channel_tiles(); }
 
-  /// The scratch holds the panels, then the runs.
+  /// Pixels that lie far apart share their cache sets, so fewer of them fit.
+  Index strip_pixels() const {
+    return std::max(source_pitch, result_pitch) >= kFarPitch ? kStripPixels / 2 : kStripPixels;
+  }
+
+  /// The scratch holds the panels, then two lists of runs.
   Index panel_bytes() const {
     const Panels most{nullptr, groups.largest(), columns.largest(), taps() * slices.largest()};
     return kFloatBytes * most.floats();
   }
-  Index scratch_bytes() const { return panel_bytes() + taps() * Index{sizeof(Run)}; }
+  Index scratch_bytes() const { return panel_bytes() + 2 * taps() * Index{sizeof(Run)}; }
 
  private:
   ConvTiling(const ConvShape& shape, const Axis& down, const Axis& across, Index sources,
@@ -66,13 +72,16 @@ struct ConvTiling {
         source_pitch(sources),
         result_pitch(results),
         slices(depth, kMostPanelRows / taps(), 16) {
+    // Each box packs the weights anew, so more tiles come from the channels before the boxes get
+    // small. In a strided data gradient a pixel uses only its phase's share of the weights.
     const Index pixels = shape.rows * lines.results * positions.results;
     const Index pixels_per_weight = pixels / (lines.phases * positions.phases);
-    const Index most_boxes = std::max<Index>(pixels_per_weight / kLeastPixels, 1);
-    const Index wanted = std::clamp<Index>(shape.flops() / kLeastTileFlops, 1, kEnoughTiles);
+    const Index most_boxes = pixels <= kWholePixels ? 1 : pixels / kLeastPixels;
+    const Index cheap_boxes = std::clamp<Index>(pixels_per_weight / kLeastPixels, 1, most_boxes);
+    const Index wanted = wanted_tiles(shape);
     const Index in_group = ceil_div(width, kPanelWidth);
     const Index panels = std::min(kMostPanelRows / (taps() * slices.largest()),
-                                  shape.groups * in_group / ceil_div(wanted, most_boxes));
+                                  shape.groups * in_group / ceil_div(wanted, cheap_boxes));
     groups = Cut(shape.groups, panels / in_group);
     columns = Cut(width, panels * kPanelWidth, kPanelWidth);
     const Index count = std::max(std::min(ceil_div(wanted, channel_tiles()), most_boxes),
@@ -82,37 +91,12 @@ struct ConvTiling {
   }
 };
 
-/// Gathers pixels that read the same taps, and hands them to `flush` a strip at a time.
-template <class Flush>
-class Strips {
- public:
-  explicit Strips(const Flush& flush) : flush_(flush) {}
-
-  /// Adds `count` pixels, each `step` after the last.
-  void add(RowStart pixel, RowStart step, Index count) {
-    while (count > 0) {
-      const Index taken = std::min(count, kPixels - size_);
-      for (Index i = 0; i < taken; ++i) {
-        pixels_[size_ + i] = pixel;
-        pixel = {pixel.source + step.source, pixel.result + step.result};
-      }
-      count -= taken;
-      size_ += taken;
-      if (size_ == kPixels) finish();
-    }
-  }
-
-  void finish() {
-    if (size_ > 0) flush_(std::span<const RowStart>(pixels_.data(), size_));
-    size_ = 0;
-  }
-
- private:
-  static constexpr Index kPixels = 48;  // Whole blocks of any height.
-
-  const Flush& flush_;
-  std::array<RowStart, kPixels> pixels_;
-  Index size_ = 0;
+/// The pixels that two stretches span, in every row of a box.
+struct Rectangle {
+  Stretch down;
+  Stretch across;
+  Index line_distance = 0;  ///< In sources, from a tap to the next. So is the other.
+  Index distance = 0;
 };
 
 struct ConvTile {
@@ -137,7 +121,13 @@ struct ConvTile {
             tiling.taps() * slice.size()};
   }
 
-  Runs no_runs() const { return {reinterpret_cast<Run*>(scratch + tiling.panel_bytes()), 1}; }
+  /// Lists with an odd and an even number lie apart.
+  Runs no_runs(Index number) const {
+    return {reinterpret_cast<Run*>(scratch + tiling.panel_bytes()) + number % 2 * tiling.taps(), 1};
+  }
+
+  /// The result channels of all its groups. It has whole groups or only one, so they are adjacent.
+  Range channels() const { return {column(0), column(0) + groups.size() * columns.size()}; }
 
   /// The first result channel in one of the tile's groups.
   Index column(Index group) const { return (groups.begin + group) * tiling.width + columns.begin; }
@@ -155,46 +145,19 @@ struct ConvTile {
   }
 
   /// The terms of a rectangle's pixels, in so many channels.
-  Runs runs_of(const Stretch& down, const Stretch& across, Index channels) const {
-    const Axis& lines = tiling.lines;
-    const Axis& positions = tiling.positions;
-    const Index line_step = lines.tap_step();
-    const Index step = positions.tap_step();
-    const Index line_distance = source(0, line_step * lines.dilation / lines.phases, 0);
-    const Index distance = source(0, 0, step * positions.dilation / positions.phases);
-    Runs runs = no_runs();
+  Runs runs_of(const Rectangle& rectangle, Index channels, Index number) const {
+    const auto& [down, across, line_distance, distance] = rectangle;
+    const Index line_step = tiling.lines.tap_step();
+    const Index step = tiling.positions.tap_step();
+    Runs runs = no_runs(number);
     for (Index i = 0; i < down.taps; ++i) {
       for (Index j = 0; j < across.taps; ++j) {
-        const Index tap =
-            (down.first_tap + i * line_step) * positions.kernel + across.first_tap + j * step;
-        runs.add({i * line_distance + j * distance, tap * channels, channels});
+        const Index tap = (down.first_tap + i * line_step) * tiling.positions.kernel +
+                          across.first_tap + j * step;
+        runs.add({source(0, i * line_distance, j * distance), tap * channels, channels});
       }
     }
     return runs;
-  }
-
-  /// Calls visit(pixels, runs) until each pixel of the box has had its turn.
-  template <class Visit>
-  void for_each_strip(Index channels, const Visit& visit) const {
-    const Axis& lines = tiling.lines;
-    const Axis& positions = tiling.positions;
-    const RowStart step{source(0, 0, positions.stride), result(0, 0, positions.phases)};
-    lines.for_each_stretch(box.lines, [&](const Stretch& down) HWY_ATTR {
-      positions.for_each_stretch(box.positions, [&](const Stretch& across) HWY_ATTR {
-        const Runs runs = runs_of(down, across, channels);
-        const auto flush = [&](std::span<const RowStart> pixels) HWY_ATTR { visit(pixels, runs); };
-        const bool reads = down.taps > 0 && across.taps > 0;
-        Strips strips(flush);
-        for (Index row = box.rows.begin; row < box.rows.end; ++row) {
-          for (Index i = 0; i < down.count; ++i) {
-            strips.add({reads ? source(row, down.source + i * lines.stride, across.source) : 0,
-                        result(row, down.first + i * lines.phases, across.first)},
-                       {reads ? step.source : 0, step.result}, across.count);
-          }
-        }
-        strips.finish();
-      });
-    });
   }
 };
 

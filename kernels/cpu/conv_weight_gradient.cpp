@@ -1,79 +1,33 @@
 // The weight gradient of a convolution: for each tap, a product whose terms are the pixels.
 //
 // A tile is some inputs by some outputs, for all taps. It goes through its pixels a box at a time,
-// and copies the box's dy into panels and its x into planes of a block's channels. In both copies
-// the rows of the batch are innermost, and in x the positions are sorted by their phase of the
-// stride. So a tap's terms form one run for each line, which is long even on the smallest maps, and
-// leaves out the padding.
+// and copies the box's dy into panels and its x into planes, with the pixels in the same order.
+// Each tap's runs leave out the padding. Meanwhile the next box is fetched.
 //
 // Where the channels give too few tiles, the boxes are dealt into parts. All parts but the first
 // sum into shared memory, and a second pass adds them up in order.
-#include <cstring>
-
 #include "kernels/cpu/conv_geometry.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/conv_weight_gradient.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/cpu/panels-inl.h"
+#include "kernels/cpu/conv-inl.h"
+#include "kernels/cpu/conv_planes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace covey::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr Index kPlanePitch = 8;  // Floats for each pixel, of which kBlockRows are used.
-static_assert(kBlockRows <= kPlanePitch);
-
-/// Where the planes keep one axis of a box's x.
-struct PlaneAxis {
-  Index first;  ///< The first source that the box reads, which may be padding.
-  Index pick;   ///< From one source that is kept to the next: a lone tap skips some.
-  Index count;
-  Index stride;  ///< In kept sources, as is the next.
-  Index dilation;
-
-  PlaneAxis(const Axis& axis, Range results)
-      : first(axis.reach(results).begin),
-        pick(axis.kernel == 1 ? axis.stride : 1),
-        count(ceil_div(axis.reach(results).size(), pick)),
-        stride(axis.stride / pick),
-        dilation(axis.dilation) {}
-};
-
-/// A box's x, as [groups, planes, lines, phases, positions / phases, rows, kPlanePitch].
-struct Planes {
-  PlaneAxis lines;
-  PlaneAxis positions;
-  Index in_group;
-  Index position_step;
-  Index phase_step;
-  Index line_step;
-  Index step;  ///< Odd in cache lines, so that the planes start in different sets.
-
-  Planes(const ConvShape& shape, const Box& box, Index inputs)
-      : lines(Axis::of_lines(shape), box.lines),
-        positions(Axis::of_positions(shape), box.positions),
-        in_group(ceil_div(inputs, kBlockRows)),
-        position_step(box.rows.size() * kPlanePitch),
-        phase_step(ceil_div(positions.count, positions.stride) * position_step),
-        line_step(positions.stride * phase_step),
-        step((ceil_div(lines.count * line_step, 16) | 1) * 16) {}
-
-  Index channel(Index input) const { return input / kBlockRows * step + input % kBlockRows; }
-
-  /// What the box's first window reads at that tap.
-  Index tap(Index kernel_line, Index kernel_position) const {
-    const Index position = kernel_position * positions.dilation;
-    return kernel_line * lines.dilation * line_step + position % positions.stride * phase_step +
-           position / positions.stride * position_step;
-  }
-};
-
 struct GradientTiling {
+  static constexpr Index kSide = 64;          ///< Channels of a tile, either way.
+  static constexpr Index kFewTapsSide = 128;  ///< More, where fewer taps share a copy.
+
   static constexpr Index kBoxPixels = 256;   ///< A panel then stays in the first-level cache.
   static constexpr Index kPartPixels = 768;  ///< At least, to repay adding up the parts.
 
+  Index out_lines;
+  Index out_positions;
   Index group_inputs;
   Index group_outputs;
   Index weights;
@@ -85,16 +39,20 @@ struct GradientTiling {
   Cut parts;  ///< Of the boxes.
 
   explicit GradientTiling(const ConvShape& shape)
-      : group_inputs(shape.inputs / shape.groups),
+      : out_lines(shape.out_lines()),
+        out_positions(shape.out_positions()),
+        group_inputs(shape.inputs / shape.groups),
         group_outputs(shape.outputs / shape.groups),
         weights(shape.taps() * group_inputs * shape.outputs),
         few_inputs(group_inputs < 2 * kBlockRows),
-        boxes(shape.rows, shape.out_lines(), shape.out_positions(), kBoxPixels) {
-    const Index side = shape.taps() > 4 ? 64 : 128;  // With fewer taps a copy is used less often.
-    groups = Cut(shape.groups, side / std::max({group_inputs, group_outputs, kPanelWidth}));
+        boxes(shape.rows, out_lines, out_positions,
+              shape.line_stride > 1 ? kBoxPixels / 2 : kBoxPixels) {
+    const Index side = shape.taps() > 4 ? kSide : kFewTapsSide;
+    groups = Cut(shape.groups, side / std::max({group_inputs, group_outputs, kPanelWidth}),
+                 is_depthwise(shape) ? 16 : 1);
     inputs = Cut(group_inputs, side, 16);
     outputs = Cut(group_outputs, side, kPanelWidth);
-    const Index wanted = std::clamp<Index>(shape.flops() / kLeastTileFlops, 1, kEnoughTiles);
+    const Index wanted = wanted_tiles(shape);
     const Index count =
         std::clamp<Index>(shape.windows() / kPartPixels, 1, ceil_div(wanted, channel_tiles()));
     parts = Cut(boxes.count(), boxes.count() / count);
@@ -134,6 +92,7 @@ class GradientTile {
         inputs_(tiling.inputs[tile / tiling.outputs.count() % tiling.inputs.count()]),
         groups_(tiling.groups[tile / tiling.outputs.count() / tiling.inputs.count()]),
         skips_padding_(!tiling.few_inputs && shape_.fill == 0),
+        x_end_(args.x.data() + shape_.rows * shape_.lines * shape_.positions * shape_.inputs),
         panels_(reinterpret_cast<float*>(scratch)) {
     const GradientScratch places(shape_, tiling);
     planes_ = reinterpret_cast<float*>(scratch + places.planes);
@@ -141,13 +100,32 @@ class GradientTile {
     runs_ = reinterpret_cast<Run*>(scratch + places.runs);
   }
 
+  /// Notes what the box reads of x and dy.
+  void note_memory(const Box& box, Lookahead& memory) const {
+    const PlaneAxis down(Axis::of_lines(shape_), box.lines);
+    const PlaneAxis across(Axis::of_positions(shape_), box.positions);
+    const Range lines = down.kept_before(shape_.lines);
+    const Range positions = across.kept_before(shape_.positions);
+    const Index inputs = groups_.size() * inputs_.size();
+    for (Index row = box.rows.begin; row < box.rows.end; ++row) {
+      for (Index i = lines.begin; i < lines.end && positions.size() > 0; ++i) {
+        memory.add(x_at(row, down.source(i), across.source(positions.begin)), inputs,
+                   across.pick * shape_.inputs, positions.size());
+      }
+      memory.add(dy_at(box, row), groups_.size() * outputs_.size(), shape_.outputs,
+                 box.lines.size() * box.positions.size());
+    }
+  }
+
   /// `sums` is shaped like the weights.
-  void sum(const Box& box, float* sums, bool accumulate) const {
+  void sum(const Box& box, float* sums, bool accumulate, Lookahead::Cursor& ahead) const {
+    if (is_depthwise(shape_)) return sum_depthwise(box, sums, accumulate);
     const Planes planes(shape_, box, inputs_.size());
     const Panels panels{panels_, groups_.size(), outputs_.size(), box.pixels()};
     for (Index row = box.rows.begin; row < box.rows.end; ++row) {
       copy_x(planes, row, planes_ + (row - box.rows.begin) * kPlanePitch);
-      pack_dy(box, panels, row);
+      pack({dy_at(box, row), shape_.outputs}, tiling_.group_outputs, panels,
+           {row - box.rows.begin, box.lines.size() * box.positions.size(), box.rows.size()});
     }
     const Index taps_at_once = tiling_.few_inputs ? shape_.taps() : 1;
     const std::span<const RowStart> rows = list_rows(planes, taps_at_once);
@@ -160,7 +138,7 @@ class GradientTile {
                   .source = planes_ + group * planes.in_group * planes.step,
                   .result = result + column(group),
                   .accumulate = accumulate},
-                 panels, group);
+                 panels, group, ahead);
       }
     }
   }
@@ -170,57 +148,92 @@ class GradientTile {
     return (groups_.begin + group) * tiling_.group_outputs + outputs_.begin;
   }
 
-  void pack_dy(const Box& box, const Panels& panels, Index row) const {
-    const Index out_positions = shape_.out_positions();
-    const Index first_line = row * shape_.out_lines() + box.lines.begin;
-    const float* dy = args_.dy.data() + column(0) +
-                      (first_line * out_positions + box.positions.begin) * shape_.outputs;
-    // The box has whole lines, or only one.
-    pack({dy, shape_.outputs}, tiling_.group_outputs, panels,
-         {row - box.rows.begin, box.lines.size() * box.positions.size(), box.rows.size()});
+  const float* x_at(Index row, Index line, Index position) const {
+    const Index pixel = (row * shape_.lines + line) * shape_.positions + position;
+    return args_.x.data() + pixel * shape_.inputs + groups_.begin * tiling_.group_inputs +
+           inputs_.begin;
+  }
+
+  /// The box has whole lines or only one, so its pixels in a row follow each other from here.
+  const float* dy_at(const Box& box, Index row) const {
+    const Index line = row * tiling_.out_lines + box.lines.begin;
+    return args_.dy.data() + (line * tiling_.out_positions + box.positions.begin) * shape_.outputs +
+           column(0);
+  }
+
+  /// The vectors run across the groups, and nothing is copied.
+  void sum_depthwise(const Box& box, float* sums, bool accumulate) const {
+    const Axis down = Axis::of_lines(shape_);
+    const Axis across = Axis::of_positions(shape_);
+    for (Index tap = 0; tap < shape_.taps(); ++tap) {
+      for_each_vector(0, groups_.size(), [&](Index group, Index count) HWY_ATTR {
+        float* to = sums + tap * shape_.outputs + groups_.begin + group;
+        Vector sum = accumulate ? load(to, count) : zero();
+        for (Index row = box.rows.begin; row < box.rows.end; ++row) {
+          const Index extent = shape_.extent.of(args_.lengths.data(), row, shape_.positions);
+          Index window = 0;
+          for (Index i = box.lines.begin; i < box.lines.end; ++i) {
+            const Index line = down.source(i, tap / shape_.kernel);
+            const Index end = line >= 0 && line < shape_.lines ? extent : 0;
+            for (Index j = box.positions.begin; j < box.positions.end; ++j, ++window) {
+              const Index p = across.source(j, tap % shape_.kernel);
+              const Vector x =
+                  p >= 0 && p < end ? load(x_at(row, line, p) + group, count) : splat(shape_.fill);
+              sum = hn::MulAdd(x, load(dy_at(box, row) + window * shape_.outputs + group, count),
+                               sum);
+            }
+          }
+        }
+        store(sum, to, count);
+      });
+    }
   }
 
   void copy_x(const Planes& planes, Index row, float* to) const {
-    const PlaneAxis across = planes.positions;
-    const Index extent = shape_.extent.of(args_.lengths.data(), row, shape_.positions);
-    const Index channel = groups_.begin * tiling_.group_inputs + inputs_.begin;
-    for (Index i = 0; i < planes.lines.count; ++i) {
-      const Index line = planes.lines.first + i * planes.lines.pick;
-      const Index start = (row * shape_.lines + line) * shape_.positions;
-      for (Index phase = 0; phase < across.stride; ++phase) {
-        float* pixel = to + i * planes.line_step + phase * planes.phase_step;
-        for (Index j = phase; j < across.count; j += across.stride, pixel += planes.position_step) {
-          const Index p = across.first + j * across.pick;
-          const bool inside = line >= 0 && line < shape_.lines && p >= 0 && p < shape_.positions;
-          if (inside && p < extent) {
-            copy_pixel(planes, (start + p) * shape_.inputs + channel, pixel);
-          } else if (inside || !skips_padding_) {
-            fill_pixel(planes, pixel);
+    const PlaneAxis& across = planes.positions;
+    const Range lines = planes.lines.kept_before(shape_.lines);
+    const Range real =
+        across.kept_before(shape_.extent.of(args_.lengths.data(), row, shape_.positions));
+    const bool fills = !skips_padding_ || args_.lengths;
+    for (Index i = 0; i < planes.lines.count; ++i, to += planes.line_step) {
+      const bool inside = i >= lines.begin && i < lines.end && real.size() > 0;
+      if (inside) {
+        copy_pixels(planes, x_at(row, planes.lines.source(i), across.source(real.begin)), real, to);
+      }
+      if (!fills) continue;
+      fill_pixels(planes, {0, inside ? real.begin : 0}, to);
+      fill_pixels(planes, {inside ? real.end : 0, across.count}, to);
+    }
+  }
+
+  /// `x` is the first of the kept positions. They go a few at a time, one phase after the other.
+  void copy_pixels(const Planes& planes, const float* x, Range kept, float* line) const {
+    const Index stride = planes.positions.stride;
+    const Index pitch = planes.positions.pick * shape_.inputs;
+    for (Index phase = 0; phase < stride; ++phase) {
+      const Index pixels = stride == 1 ? kept.size() : ceil_div(kept.size() - phase, stride);
+      float* start = line + planes.place(kept.begin + phase);
+      for (Index first = 0; first < pixels; first += kRowsCopiedAtOnce) {
+        const Index count = std::min(kRowsCopiedAtOnce, pixels - first);
+        const float* from = x + (phase + first * stride) * pitch;
+        float* to = start + first * planes.position_step;
+        for (Index group = 0; group < groups_.size(); ++group) {
+          for (Index input = 0; input < inputs_.size(); input += kBlockRows, to += planes.step) {
+            copy_to_plane({from + group * tiling_.group_inputs + input, stride * pitch}, count,
+                          x_end_, {to, planes.position_step});
           }
         }
       }
     }
   }
 
-  /// Moves kPlanePitch floats at a time, whatever the unused ones hold, except at the end of x.
-  HWY_INLINE void copy_pixel(const Planes& planes, Index from, float* to) const {
-    const Index size = shape_.rows * shape_.lines * shape_.positions * shape_.inputs;
-    const float* x = args_.x.data();
-    for (Index group = 0; group < groups_.size(); ++group) {
-      Index i = from + group * tiling_.group_inputs;
-      for (Index plane = 0; plane < planes.in_group; ++plane, i += kBlockRows, to += planes.step) {
-        if (i + kPlanePitch <= size) {
-          std::memcpy(to, x + i, kPlanePitch * kFloatBytes);
-        } else {
-          std::copy(x + i, x + size, to);
-        }
+  void fill_pixels(const Planes& planes, Range kept, float* line) const {
+    const float fill = shape_.fill;
+    for (Index j = kept.begin; j < kept.end; ++j) {
+      float* to = line + planes.place(j);
+      for (Index plane = 0; plane < groups_.size() * planes.in_group; ++plane) {
+        std::fill_n(to + plane * planes.step, kPlanePitch, fill);
       }
-    }
-  }
-
-  HWY_INLINE void fill_pixel(const Planes& planes, float* to) const {
-    for (Index plane = 0; plane < groups_.size() * planes.in_group; ++plane) {
-      std::fill_n(to + plane * planes.step, kPlanePitch, shape_.fill);
     }
   }
 
@@ -263,6 +276,7 @@ class GradientTile {
   Range inputs_;
   Range groups_;
   bool skips_padding_;
+  const float* x_end_;
   float* panels_;
   float* planes_;
   RowStart* rows_;
@@ -274,17 +288,27 @@ float* sums_of_part(const ConvWeightGradient& args, Index weights, Index part, M
   return reinterpret_cast<float*>(memory.shared) + (part - 1) * weights;
 }
 
-void conv_weight_gradient(const ConvWeightGradient& args, Index number, Memory memory) {
+constexpr Index kJoinedWeights = 2048;
+
+}  // namespace
+
+void conv_weight_gradient(const ConvWeightGradient& args, Index tile, Memory memory) {
   const GradientTiling tiling(args.shape);
-  const GradientTile tile(args, tiling, number % tiling.channel_tiles(), memory.scratch);
-  const Index part = number / tiling.channel_tiles();
+  const GradientTile place(args, tiling, tile % tiling.channel_tiles(), memory.scratch);
+  const Index part = tile / tiling.channel_tiles();
   const auto [begin, end] = tiling.parts[part];
+  float* sums = sums_of_part(args, tiling.weights, part, memory);
+  Lookahead next;
+  place.note_memory(tiling.boxes[begin], next);
+  next.start().fetch_rest();
   for (Index box = begin; box < end; ++box) {
-    tile.sum(tiling.boxes[box], sums_of_part(args, tiling.weights, part, memory), box > begin);
+    next.clear();
+    if (box + 1 < end) place.note_memory(tiling.boxes[box + 1], next);
+    Lookahead::Cursor ahead = next.start();
+    place.sum(tiling.boxes[box], sums, box > begin, ahead);
+    ahead.fetch_rest();
   }
 }
-
-constexpr Index kJoinedWeights = 2048;
 
 void join_weight_parts(const ConvWeightGradient& args, Index tile, Memory memory) {
   const GradientTiling tiling(args.shape);
@@ -310,7 +334,6 @@ Kernel choose_conv_weight_gradient(const ConvWeightGradient& args) {
   return chosen;
 }
 
-}  // namespace
 }  // namespace covey::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

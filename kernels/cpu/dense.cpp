@@ -2,12 +2,16 @@
 //
 // Vectors run along the result's columns. A layer with one output would use one lane of each, so
 // its forward pass and weight gradient run their vectors along the inputs instead.
+//
+// Weights that outgrow the first-level cache repay packing, so such a layer runs as a convolution
+// with one tap.
 #include "kernels/cpu/families.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/dense.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/cpu/conv-inl.h"
 #include "kernels/cpu/product-inl.h"
 #include "kernels/cpu/vector-inl.h"
 
@@ -16,6 +20,7 @@ namespace covey::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr Index kBlock = 64;
+constexpr Index kManyWeights = 32768;
 
 /// One tile of a result that has `rows` x `columns` for each group.
 struct Block {
@@ -112,14 +117,61 @@ void weight_gradient_of_one(const DenseWeightGradient& args, Index tile, std::by
             .c = {args.dweight.data() + inputs.begin, 0}});
 }
 
+/// The rows have no say, since a row's bits must not depend on their number.
+bool runs_as_conv(const DenseShape& shape) {
+  return shape.outputs > 1 && shape.inputs / shape.groups * shape.outputs >= kManyWeights;
+}
+
+ConvShape conv_of(const DenseShape& shape) {
+  return {.rows = 1,
+          .positions = shape.rows,
+          .inputs = shape.inputs,
+          .outputs = shape.outputs,
+          .groups = shape.groups};
+}
+
+Conv conv_of(const Dense& args) {
+  return {.shape = conv_of(args.shape),
+          .relu = args.relu,
+          .x = args.x,
+          .weight = args.weight,
+          .bias = args.bias,
+          .y = args.y};
+}
+
+ConvDataGradient conv_of(const DenseDataGradient& args) {
+  return {.shape = conv_of(args.shape), .dy = args.dy, .weight = args.weight, .dx = args.dx};
+}
+
+ConvWeightGradient conv_of(const DenseWeightGradient& args) {
+  return {.shape = conv_of(args.shape), .x = args.x, .dy = args.dy, .dweight = args.dweight};
+}
+
+template <class Args, auto ConvTile>
+void as_conv(const Args& args, Index tile, Memory memory) {
+  ConvTile(conv_of(args), tile, memory);
+}
+
+/// A convolution's kernel, whose passes run those functions, made to take a dense layer's call.
+template <class Args, auto... ConvTiles>
+Kernel taking(Kernel chosen) {
+  const std::array<Pass, sizeof...(ConvTiles)> passes{pass<as_conv<Args, ConvTiles>>()...};
+  for (std::size_t i = 0; i < chosen.passes.size(); ++i) chosen.passes[i].run = passes.at(i).run;
+  return chosen;
+}
+
 Kernel choose_dense(const Dense& args) {
   const DenseShape& shape = args.shape;
+  if (runs_as_conv(shape)) return taking<Dense, conv>(choose_conv(conv_of(args)));
   if (shape.outputs == 1) return kernel<dense_to_one>(ceil_div(shape.rows, kBlock));
   return kernel<dense>(Block::count(shape.groups, shape.rows, shape.outputs / shape.groups));
 }
 
 Kernel choose_dense_data_gradient(const DenseDataGradient& args) {
   const DenseShape& shape = args.shape;
+  if (runs_as_conv(shape)) {
+    return taking<DenseDataGradient, conv_data_gradient>(choose_conv_data_gradient(conv_of(args)));
+  }
   return kernel<dense_data_gradient>(
       Block::count(shape.groups, shape.rows, shape.inputs / shape.groups),
       kFloatBytes * kBlock * shape.outputs / shape.groups);
@@ -127,6 +179,10 @@ Kernel choose_dense_data_gradient(const DenseDataGradient& args) {
 
 Kernel choose_dense_weight_gradient(const DenseWeightGradient& args) {
   const DenseShape& shape = args.shape;
+  if (runs_as_conv(shape)) {
+    return taking<DenseWeightGradient, conv_weight_gradient, join_weight_parts>(
+        choose_conv_weight_gradient(conv_of(args)));
+  }
   if (shape.outputs == 1) return kernel<weight_gradient_of_one>(ceil_div(shape.inputs, kBlock));
   return kernel<dense_weight_gradient>(
       Block::count(shape.groups, shape.inputs / shape.groups, shape.outputs / shape.groups));

@@ -11,6 +11,7 @@
 
 #include <span>
 
+#include "kernels/cpu/lookahead.h"
 #include "kernels/cpu/product-inl.h"
 #include "kernels/cpu/vector-inl.h"
 
@@ -22,6 +23,9 @@ inline constexpr Index kPanelWidth = 2 * kLanes;
 /// The rows whose sums stay in registers. With 32 registers more would fit, but rows that lie a
 /// multiple of 4 KiB apart would then evict each other from a cache of eight ways.
 inline constexpr Index kBlockRows = HWY_ARCH_ARM_A64 || kLanes == 16 ? 8 : 6;
+
+/// As many as the first-level cache has ways.
+inline constexpr Index kRowsCopiedAtOnce = 8;
 
 /// Some columns of some groups, as [groups, panels, rows, kPanelWidth]. The lanes past a group's
 /// last column hold anything, and reach no result.
@@ -68,6 +72,8 @@ struct Run {
 /// A list of runs in memory that has room for them.
 class Runs {
  public:
+  Runs() = default;
+
   /// A run's terms lie `step` floats apart in the source.
   Runs(Run* memory, Index step) : first_(memory), end_(memory), step_(step) {}
 
@@ -86,15 +92,15 @@ class Runs {
   Index step() const { return step_; }
 
  private:
-  Run* first_;
-  Run* end_;
-  Index step_;
+  Run* first_ = nullptr;
+  Run* end_ = nullptr;
+  Index step_ = 1;
 };
 
 /// For each row, result = bias + the sum over the runs of source * panel, in one group's columns.
 struct PanelProduct {
-  std::span<const RowStart> rows;
-  Runs runs;
+  std::span<const RowStart> rows{};
+  Runs runs{};
   const float* source = nullptr;
   float* result = nullptr;
   const float* bias = nullptr;
@@ -102,7 +108,13 @@ struct PanelProduct {
 };
 
 /// Each sum is one chain of multiply-adds in the order of the runs, wherever its row is listed.
-void multiply(const PanelProduct& product, const Panels& panels, Index group);
+/// Moves `ahead` on as it goes.
+void multiply(const PanelProduct& product, const Panels& panels, Index group,
+              Lookahead::Cursor& ahead);
+
+/// The same for `groups` groups of one input and one output, with the vectors running across them.
+/// The weights need no packing.
+void multiply_depthwise(const PanelProduct& product, Rows<const float> weights, Index groups);
 
 }  // namespace covey::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -1,4 +1,4 @@
-// The matrix product under dense layers and convolutions. Included once for each Highway target.
+// The matrix product under small dense layers. Included once for each Highway target.
 #if defined(COVEY_CPU_PRODUCT_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef COVEY_CPU_PRODUCT_INL
 #undef COVEY_CPU_PRODUCT_INL
