@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "io/bases.h"
+#include "io/column_content.h"
 #include "io/column_names.h"
 #include "io/fasta.h"
-#include "io/numbers.h"
 #include "io/sets/arrays.h"
 #include "io/sets/sets.h"
 #include "io/sets/sheet.h"
@@ -21,21 +21,27 @@ bool has_sequence_cell(const TableRow& row) {
   });
 }
 
+/// Whether a cell says "sequence" or the like, and the one below it is one.
+bool heads_sequences(const TableRow& row, const TableRow& below) {
+  for (std::size_t column = 0; column < row.cells.size(); ++column) {
+    if (classify_column_name(row.cells[column]) == ColumnName::sequence &&
+        resembles_sequence(cell_at(below, column))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 DataKind kind_of_text(const std::filesystem::path& file) {
-  if (LineReader lines(file); is_fasta(lines)) return DataKind::sequences;
-  const Sheet sheet(file);
-  if (sheet.picture_column()) return DataKind::images;
-  const auto names_sequences = [](const std::string& name) {
-    return classify_column_name(name) == ColumnName::sequence;
-  };
-  const std::span<const TableRow> rows = sheet.sample();
-  const auto column = static_cast<std::size_t>(
-      std::ranges::find_if(sheet.header().names, names_sequences) - sheet.header().names.begin());
-  const bool is_named = column < sheet.header().names.size() && column < rows[0].cells.size() &&
-                        !parse_number(rows[0].cells[column]);
-  return is_named || 2 * std::ranges::count_if(rows, has_sequence_cell) > std::ssize(rows)
-             ? DataKind::sequences
-             : DataKind::table;
+  LineReader lines(file);
+  if (is_fasta(lines)) return DataKind::sequences;
+  const TableReader table(lines);
+  const std::span<const TableRow> rows = table.sample();
+  const bool has_sequences =
+      2 * std::ranges::count_if(rows, has_sequence_cell) >= std::ssize(rows) ||
+      std::ranges::adjacent_find(rows, heads_sequences) != rows.end();
+  if (!rows.empty() && has_sequences) return DataKind::sequences;
+  return Sheet(file).picture_column() ? DataKind::images : DataKind::table;
 }
 
 }  // namespace

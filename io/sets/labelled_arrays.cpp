@@ -117,22 +117,32 @@ Targets targets_for(const StoredArray& inputs, const StoredArray& labels) {
   return targets;
 }
 
-/// Whether an array that is listed after `first` holds labels, and not more inputs.
-bool holds_labels(const Source& array, const Source& first) {
+/// The shape of the array that is the likeliest to hold inputs: the one with the most axes, and
+/// then with the most columns.
+Shape shape_of_inputs(std::span<const Source> sources) {
+  Shape best;
+  for (const Source& source : sources) {
+    if (source.kind != Source::Kind::array || is_named_as_labels(source)) continue;
+    Shape shape = array_shape(source);
+    if (shape.size() > best.size() || (shape.size() == best.size() && shape.back() > best.back())) {
+      best = std::move(shape);
+    }
+  }
+  return best;
+}
+
+bool holds_labels(const Source& array, const Shape& inputs) {
   const Shape shape = array_shape(array);
-  const Shape inputs = array_shape(first);
-  return shape.size() < inputs.size() ||
-         (shape.size() == 2 && (is_named_as_labels(array) || (shape[1] == 1 && inputs[1] > 1)));
+  if (shape.size() > 2 || inputs.size() < 2) return false;
+  return shape.size() < inputs.size() || is_named_as_labels(array) ||
+         (shape[1] == 1 && inputs[1] > 1);
 }
 
 }  // namespace
 
 std::vector<LabelledArray> read_labelled_arrays(std::span<const Source> sources,
                                                 const SetRequest& request) {
-  const auto first = std::ranges::find_if(sources, [](const Source& source) {
-    return source.kind == Source::Kind::array && !is_named_as_labels(source) &&
-           array_shape(source).size() > 1;
-  });
+  const Shape input_shape = shape_of_inputs(sources);
   std::vector<Source> inputs;
   std::vector<Source> labels;
   for (const Source& source : sources) {
@@ -142,8 +152,7 @@ std::vector<LabelledArray> read_labelled_arrays(std::span<const Source> sources,
                       "a set in one form",
                       source.name()));
     }
-    const bool is_labels = source.kind == Source::Kind::array && first != sources.end() &&
-                           holds_labels(source, *first);
+    const bool is_labels = source.kind == Source::Kind::array && holds_labels(source, input_shape);
     (is_labels ? labels : inputs).push_back(source);
   }
   if (!labels.empty() && labels.size() != inputs.size()) {

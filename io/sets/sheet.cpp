@@ -159,7 +159,7 @@ std::optional<std::size_t> Sheet::named_target(const std::string& setting,
 bool Sheet::next() {
   while (table_.next()) {
     // Files joined with `cat` repeat their header.
-    if (!std::ranges::equal(cells(), header_.names)) return true;
+    if (!std::ranges::equal(cells().first(filled_size(cells())), header_.names)) return true;
   }
   return false;
 }
