@@ -122,6 +122,86 @@ void add_layers(List& list) {
   add_stream(list, "deepbind", make_case(MeanPositionsGradient{pool}));
 }
 
+/// Three taps along each of 32 strips.
+ConvShape strip_layer(Index positions, Index inputs, Index outputs) {
+  return {.rows = 128,
+          .positions = positions,
+          .inputs = 32 * inputs,
+          .outputs = 32 * outputs,
+          .groups = 32,
+          .kernel = 3,
+          .padding = 1};
+}
+
+/// The image models' layers, at the batch sizes of their benchmarks.
+void add_image_layers(List& list) {
+  add_conv(list, "convnet_1_to_16", image_layer(64, 28, 1, 16));
+  add_conv(list, "convnet_16_to_32", image_layer(64, 14, 16, 32));
+  add_conv(list, "strip_vgg_3_to_16", strip_layer(32, 3, 16));
+  for (Index positions = 32; positions >= 2; positions /= 2) {
+    const Index channels = std::min<Index>(512 / positions, 128);
+    add_conv(list, "strip_vgg_" + std::to_string(positions) + "x" + std::to_string(channels),
+             strip_layer(positions, channels, channels));
+  }
+  add_conv(list, "resnet18_3_to_64", image_layer(32, 32, 3, 64));
+  for (Index side = 32, channels = 64; side >= 4; side /= 2, channels *= 2) {
+    add_conv(list, "resnet18_" + std::to_string(channels),
+             image_layer(32, side, channels, channels));
+  }
+  add_conv(list, "resnet18_128_to_256_stride_2", image_layer(32, 16, 128, 256, 2));
+  add_conv(list, "resnet50_1024_to_256",
+           {.rows = 16, .positions = 14, .inputs = 1024, .outputs = 256, .lines = 14});
+  add_conv(list, "dncnn_1_to_64", image_layer(16, 40, 1, 64));
+  add_conv(list, "dncnn_64", image_layer(16, 40, 64, 64));
+  add_conv(list, "dncnn_64_to_1", image_layer(16, 40, 64, 1));
+
+  add_dense(list, "convnet", {64, 1568, 64});
+  add_dense(list, "strip_vgg_joined", {128, 4096, 10});
+  add_dense(list, "strip_vgg_votes", {128, 4096, 320, 32});
+  add_dense(list, "resnet50", {32, 2048, 1000});
+}
+
+void add_norm(List& list, const std::string& label, const NormShape& shape,
+              cases::Variant variant = {}) {
+  add_stream(list, label, make_case(Moments{shape.samples(), shape.channels}));
+  add_stream(list, label, make_case(BatchNorm{shape}, variant));
+  add_stream(list, label, make_case(BatchNormGradient{shape}, variant));
+}
+
+/// What lies between the image models' layers.
+void add_image_streams(List& list) {
+  add_norm(list, "convnet",
+           {.rows = 64,
+            .lines = 28,
+            .positions = 28,
+            .channels = 16,
+            .relu = true,
+            .pool_lines = 2,
+            .pool = 2});
+  add_norm(list, "strip_vgg", {.rows = 128, .positions = 32, .channels = 512, .relu = true});
+  add_norm(list, "resnet18_residual",
+           {.rows = 32, .lines = 32, .positions = 32, .channels = 64, .relu = true},
+           {.residual = true});
+  add_stream(list, "strip_vgg", make_case(TrackMoments{256, 4096}));
+
+  const WindowShape stem{16, 112, 112, 64, 3, 3, 2, 2, 1, 1};
+  add_stream(list, "resnet50", make_case(MaxPool{stem}));
+  add_stream(list, "resnet50", make_case(MaxPoolGradient{stem}));
+  const WindowShape halving{64, 32, 32, 32, 2, 2, 2, 2};
+  add_stream(list, "64x32x32x32", make_case(MeanPool{halving}));
+  add_stream(list, "64x32x32x32", make_case(MeanPoolGradient{halving}));
+
+  const GatherImages cifar{
+      128, 3, {.lines = 32, .positions = 32, .crop = true, .padding = 4, .flip = true}};
+  add_stream(list, "128x32x32x3", make_case(cifar), 128 * 32 * 32 * 3 * (1 + kFloatBytes));
+  add_stream(list, "dncnn", make_case(AddNoise{16 * 40 * 40}));
+  add_stream(list, "strip_vgg", make_case(Transpose{128, 32, 32, 3}));
+  add_stream(list, "1024x1024", make_case(Leak{kLarge}));
+  const SoftmaxShape classes{.rows = 32, .classes = 1000};
+  add_stream(list, "32x1000", make_case(SoftmaxLoss{classes}));
+  add_stream(list, "32x1000", make_case(SoftmaxLossGradient{classes}));
+}
+
 void add_batches(List& list) {
   constexpr Index kRows = 10000;
   constexpr Index kBatchBases = kBatch * kLength;
@@ -176,6 +256,8 @@ std::vector<Workload> workloads() {
   List list;
   add_batches(list);
   add_layers(list);
+  add_image_layers(list);
+  add_image_streams(list);
   add_elements(list, "deepbind", kBatch, kMotifs);
   add_elements(list, "1024x1024", 1024, 1024);
   add_losses(list, "deepbind", kBatch);

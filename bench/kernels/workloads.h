@@ -28,7 +28,7 @@ struct Workload {
   bool has_library = false;    ///< Whether cuDNN or cuBLAS has the op.
 };
 
-/// Every kernel at the sizes of a DeepBind step, and most at a larger size too.
+/// Every kernel at the sizes of a model that uses it, and most at another size too.
 std::vector<Workload> workloads();
 
 }  // namespace covey::bench
