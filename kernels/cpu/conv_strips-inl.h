@@ -67,13 +67,16 @@ class StripWalk {
   }
 
  private:
+  static constexpr Index kManyTerms = 2048;
+
   void gather(const Rectangle& rectangle, const Runs& runs) {
     const ConvTiling& tiling = tile_.tiling;
     const Stretch& down = rectangle.down;
     const Stretch& across = rectangle.across;
     const Index reads = runs.begin() == runs.end() ? 0 : 1;
-    // Sources narrower than a cache line are too few to be worth fetching ahead.
-    const bool fetches = reads == 1 && tiling.source_pitch >= 16;
+    // Pixels narrower than a cache line take few lines, and the processor follows deep ones itself.
+    const bool fetches =
+        reads == 1 && tiling.source_pitch >= 16 && channels_ * tiling.taps() < kManyTerms;
     const RowStart step{reads * tile_.source(0, 0, tiling.positions.stride),
                         tile_.result(0, 0, tiling.positions.phases)};
     for (Index row = tile_.box.rows.begin; row < tile_.box.rows.end; ++row) {

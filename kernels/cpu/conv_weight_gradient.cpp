@@ -229,10 +229,10 @@ class GradientTile {
 
   void fill_pixels(const Planes& planes, Range kept, float* line) const {
     const float fill = shape_.fill;
-    for (Index j = kept.begin; j < kept.end; ++j) {
-      float* to = line + planes.place(j);
-      for (Index plane = 0; plane < groups_.size() * planes.in_group; ++plane) {
-        std::fill_n(to + plane * planes.step, kPlanePitch, fill);
+    const Index count = groups_.size() * planes.in_group;
+    for (Index plane = 0; plane < count; ++plane, line += planes.step) {
+      for (Index j = kept.begin; j < kept.end; ++j) {
+        std::fill_n(line + planes.place(j), kPlanePitch, fill);
       }
     }
   }

@@ -29,7 +29,9 @@ struct Columns {
 /// spill them.
 HWY_INLINE void add_in_place(Vector a, Vector b, Vector& sum) {
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
-  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  auto raw = sum.raw;  // An operand in an array would be kept in memory.
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(raw) : "v"(a.raw), "v"(b.raw));
+  sum = Vector{raw};
 #else
   sum = hn::MulAdd(a, b, sum);
 #endif
@@ -84,10 +86,12 @@ HWY_INLINE void put(Vector sum, bool accumulate, float* to, Index lanes) {
   store(accumulate ? hn::Add(load(to, lanes), sum) : sum, to, lanes);
 }
 
-/// A block with fewer rows than its height reads its last row again, and drops those sums.
+/// A block with fewer rows than its height reads its last row again, and puts those sums in
+/// `spare`.
 template <Index Height, Index Vectors>
 HWY_INLINE void multiply_panel_block(const PanelProduct& product, const Columns& columns,
-                                     const RowStart* rows, Index count, Lookahead::Cursor& ahead) {
+                                     const RowStart* rows, Index count, float* spare,
+                                     Lookahead::Cursor& ahead) {
   const Index lanes = Vectors == 1 ? columns.lanes : kLanes;
   float* result = product.result + columns.first;
   const float* sources[Height];
@@ -117,8 +121,7 @@ HWY_INLINE void multiply_panel_block(const PanelProduct& product, const Columns&
   const bool accumulate = product.accumulate;
 #pragma GCC unroll 8
   for (Index r = 0; r < Height; ++r) {
-    if (r >= count) continue;
-    float* to = result + rows[r].result;
+    float* to = r < count ? result + rows[r].result : spare;
     put(sums[r][0], accumulate, to, lanes);
     if constexpr (Vectors == 2) put(sums[r][1], accumulate, to + kLanes, lanes);
   }
@@ -129,10 +132,11 @@ template <Index Height, Index Vectors>
 HWY_NOINLINE void multiply_blocks(const PanelProduct& product, const Columns& columns,
                                   std::span<const RowStart> rows, Lookahead::Cursor& cursor) {
   constexpr bool kFull = Height == kBlockRows && Vectors == 2;
+  HWY_ALIGN float spare[kPanelWidth] = {};
   Lookahead::Cursor ahead = cursor;
   for (Index row = 0; row < std::ssize(rows); row += Height) {
     multiply_panel_block<Height, Vectors>(product, columns, &rows[row],
-                                          kFull ? Height : std::ssize(rows) - row, ahead);
+                                          kFull ? Height : std::ssize(rows) - row, spare, ahead);
   }
   cursor = ahead;
 }
