@@ -15,8 +15,6 @@ namespace {
 namespace cases = kernels::cases;
 namespace cpu = kernels::cpu;
 
-static_assert(HWY_ALIGNMENT % cpu::kScratchAlignment == 0);
-
 std::vector<cases::Values> draw_pack(const cases::Case& test, Index members) {
   std::vector<cases::Values> values;
   values.reserve(members);
