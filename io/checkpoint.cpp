@@ -235,6 +235,15 @@ std::string_view to_string(CheckpointKind kind) {
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
+bool is_checkpoint(const fs::path& file) {
+  if (file.extension() == ".covey") return true;
+  std::error_code error;
+  if (!fs::is_regular_file(file, error)) return false;
+  std::array<char, kMagic.size()> first{};
+  read_bytes(open_for_reading(file), std::as_writable_bytes(std::span(first)), file);
+  return first == kMagic;
+}
+
 void write_checkpoint(const fs::path& file, const Checkpoint& checkpoint) {
   if (checkpoint.members.empty()) {
     throw Error(fmt::format("{}: cannot write a checkpoint without members", file.string()));

@@ -46,6 +46,9 @@ struct Checkpoint {
   bool operator==(const Checkpoint&) const = default;
 };
 
+/// Whether the file begins as a .covey file does, or has the name of one.
+bool is_checkpoint(const std::filesystem::path& file);
+
 /// Replaces the file atomically.
 void write_checkpoint(const std::filesystem::path& file, const Checkpoint& checkpoint);
 

@@ -110,6 +110,10 @@ fs::path new_run_folder(const fs::path& parent, std::string_view label) {
   }
 }
 
+std::string own_weights_file(std::string_view member) {
+  return fmt::format("checkpoints/{}.covey", member);
+}
+
 fs::path model_file(const fs::path& path, std::string_view member) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
@@ -122,6 +126,8 @@ fs::path model_file(const fs::path& path, std::string_view member) {
                                  path.string()));
   }
   if (member.empty() && is_present(path / kEnsembleFile)) return path / kEnsembleFile;
+  if (!member.empty() && is_present(path / own_weights_file(member)))
+    return path / own_weights_file(member);
   const std::string_view name = member.empty() ? kBestFile : kMemberWeightsFile;
   if (!is_present(path / name)) {
     throw InputError(fmt::format("{}: the run has no {}; {}", path.string(), name,

@@ -4,6 +4,7 @@
 #include <covey/value.h>
 
 #include <filesystem>
+#include <string>
 #include <string_view>
 
 namespace covey::io {
@@ -17,6 +18,9 @@ inline constexpr std::string_view kBestFile = "best.covey";
 inline constexpr std::string_view kEnsembleFile = "ensemble.covey";
 inline constexpr std::string_view kMemberWeightsFile = "checkpoints/members.covey";
 
+/// The file of a member that is too large to share the one above.
+std::string own_weights_file(std::string_view member);
+
 /// Whether the folder has any of the files above.
 bool holds_run(const std::filesystem::path& folder);
 
@@ -26,8 +30,8 @@ void check_run_folder(const std::filesystem::path& folder);
 /// Creates parent/LABEL-YYYYMMDD-HHMMSS, with -2, -3 and so on if another has taken the name.
 std::filesystem::path new_run_folder(const std::filesystem::path& parent, std::string_view label);
 
-/// The .covey file that a path means: a file itself; for a run folder, the file of all members if
-/// `member` is given, else the ensemble, else the best model.
+/// The .covey file that a path means: a file itself; for a run folder, the file that holds `member`
+/// if that is given, else the ensemble, else the best model.
 std::filesystem::path model_file(const std::filesystem::path& path, std::string_view member = {});
 
 /// Holds the folder's lock for as long as it lives.

@@ -22,6 +22,12 @@ void check_size(const Shape& shape) {
 
 }  // namespace
 
+Index flat_length(std::span<const Parameter> parameters) {
+  if (parameters.empty()) return 0;
+  const Index end = parameters.back().offset + element_count(parameters.back().shape);
+  return kernels::round_up(end, kernels::kSegmentAlignment);
+}
+
 Tensor Graph::value(ValueInfo info) {
   check_size(info.shape);
   values_.push_back(std::move(info));
@@ -55,20 +61,36 @@ Tensor Graph::scalar(double number) {
   return value({.storage = Storage::scalars, .offset = std::ssize(constants_.scalars) - 1});
 }
 
+Tensor Graph::scalars(const std::vector<double>& numbers) {
+  const Index offset = std::ssize(constants_.scalars);
+  constants_.scalars.insert(constants_.scalars.end(), numbers.begin(), numbers.end());
+  return value({.shape = {std::ssize(numbers)}, .storage = Storage::scalars, .offset = offset});
+}
+
 Tensor Graph::parameter(const std::string& name, const Shape& shape,
                         const ParameterOptions& options) {
-  const auto known = std::ranges::find(parameters_, name, &Parameter::name);
-  if (known != parameters_.end()) {
+  return find_or_add(Storage::weights, name, shape, options);
+}
+
+Tensor Graph::statistic(const std::string& name, const Shape& shape, double first_value) {
+  return find_or_add(Storage::statistics, name, shape, {Init::constant(first_value)});
+}
+
+Tensor Graph::find_or_add(Storage storage, const std::string& name, const Shape& shape,
+                          const ParameterOptions& options) {
+  const bool trained = storage == Storage::weights;
+  std::vector<Parameter>& list = trained ? parameters_ : statistics_;
+  const auto known = std::ranges::find(list, name, &Parameter::name);
+  if (known != list.end()) {
     if (known->shape == shape) return tensor(known->value);
     throw InputError(
         fmt::format("parameter {} is used as {} and as {}; give each layer its own scope", name,
                     to_string(known->shape), to_string(shape)));
   }
-  const Tensor result =
-      value({.shape = shape, .storage = Storage::weights, .offset = weight_count_});
-  parameters_.push_back({name, shape, weight_count_, result.id()});
-  constants_.parameters.push_back(options);
-  weight_count_ += kernels::round_up(element_count(shape), kernels::kSegmentAlignment);
+  const Index offset = flat_length(list);
+  const Tensor result = value({.shape = shape, .storage = storage, .offset = offset});
+  list.push_back({name, shape, offset, result.id()});
+  (trained ? constants_.parameters : constants_.statistics).push_back(options);
   return result;
 }
 
@@ -106,7 +128,8 @@ void Graph::prune(const std::vector<Tensor>& needed) {
 }
 
 bool Graph::same_structure(const Graph& other) const {
-  return parameters_ == other.parameters_ && values_ == other.values_ && nodes_ == other.nodes_;
+  return parameters_ == other.parameters_ && statistics_ == other.statistics_ &&
+         folded_norms_ == other.folded_norms_ && values_ == other.values_ && nodes_ == other.nodes_;
 }
 
 }  // namespace covey::engine

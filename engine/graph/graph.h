@@ -7,6 +7,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ enum class Storage : std::uint8_t {
   temporary,  ///< Within one step, at a place that the planner picks.
   gradients,  ///< Within one step, laid out like the weights.
   weights,
+  statistics,  ///< What a network keeps beside its weights, and no optimizer touches.
   first_moments,
   second_moments,
   scalars,
@@ -85,23 +87,42 @@ struct Node {
 struct Parameter {
   std::string name;
   Shape shape;
-  Index offset = 0;  ///< In the flat buffer of weights.
+  Index offset = 0;  ///< In the flat buffer of weights, or that of statistics.
   ValueId value = kAbsent;
 
   bool operator==(const Parameter&) const = default;
+};
+
+/// The length of the buffer that holds these, with the gaps that align each.
+Index flat_length(std::span<const Parameter> parameters);
+
+/// A batch norm that a graph for prediction leaves out. When the weights are loaded, it is worked
+/// into those of the layer before it, and its shift becomes that layer's bias.
+struct FoldedNorm {
+  ValueId weight = kAbsent;
+  ValueId bias = kAbsent;  ///< Optional.
+  ValueId mean = kAbsent;
+  ValueId variance = kAbsent;
+  ValueId scale = kAbsent;
+  ValueId shift = kAbsent;
+  float epsilon = 0;
+
+  bool operator==(const FoldedNorm&) const = default;
 };
 
 /// The numbers that a model gave while it was recorded. They are no part of the graph's structure.
 struct MemberConstants {
   std::vector<double> scalars;
   std::vector<ParameterOptions> parameters;
+  std::vector<ParameterOptions> statistics;
 };
 
 enum class Mode : std::uint8_t { training, evaluation };
 
 class Graph {
  public:
-  explicit Graph(Mode mode) : mode_(mode) {}
+  /// `outputs` is how many numbers the task wants for each row.
+  explicit Graph(Mode mode, Index outputs = 1) : mode_(mode), outputs_(outputs) {}
   Graph(const Graph&) = delete;  // Tensors point at their graph.
   Graph& operator=(const Graph&) = delete;
 
@@ -116,7 +137,9 @@ class Graph {
 
   /// A slot that holds `number` for this member, and may hold another for the next.
   Tensor scalar(double number);
+  Tensor scalars(const std::vector<double>& numbers);
   Tensor parameter(const std::string& name, const Shape& shape, const ParameterOptions& options);
+  Tensor statistic(const std::string& name, const Shape& shape, double first_value);
   Tensor cursor();
   /// Reads table `number` of the data.
   Tensor table(Index number);
@@ -137,10 +160,13 @@ class Graph {
   std::vector<Node>& nodes() { return nodes_; }
   const std::vector<Node>& nodes() const { return nodes_; }
   const std::vector<Parameter>& parameters() const { return parameters_; }
+  const std::vector<Parameter>& statistics() const { return statistics_; }
+  std::vector<FoldedNorm>& folded_norms() { return folded_norms_; }
+  const std::vector<FoldedNorm>& folded_norms() const { return folded_norms_; }
   const MemberConstants& constants() const { return constants_; }
-  /// The length of the flat buffer of weights, with the gaps that align each parameter.
-  Index weight_count() const { return weight_count_; }
+  Index weight_count() const { return flat_length(parameters_); }
   Mode mode() const { return mode_; }
+  Index outputs() const { return outputs_; }
 
   /// Set once an op has taken positions past a row's length for data. Results then depend on how
   /// far the rows are padded, so that must be as far as in training.
@@ -148,13 +174,18 @@ class Graph {
   void note_reads_padding() { reads_padding_ = true; }
 
  private:
+  Tensor find_or_add(Storage storage, const std::string& name, const Shape& shape,
+                     const ParameterOptions& options);
+
   Mode mode_;
+  Index outputs_;
   std::vector<ValueInfo> values_;
   std::vector<Node> nodes_;
   std::vector<Parameter> parameters_;
+  std::vector<Parameter> statistics_;
+  std::vector<FoldedNorm> folded_norms_;
   MemberConstants constants_;
   std::map<std::string, ValueId> names_;
-  Index weight_count_ = 0;
   ValueId cursor_ = kAbsent;
   bool reads_padding_ = false;
 };

@@ -47,6 +47,8 @@ Tensor Scope::parameter(std::string_view name, const Shape& shape,
   return graph_->parameter((*this / name).path(), shape, options);
 }
 
+std::int64_t Scope::outputs() const { return graph_->outputs(); }
+
 bool Scope::training() const { return graph_->mode() == engine::Mode::training; }
 
 }  // namespace covey

@@ -36,6 +36,11 @@ void check_groups(const Scope& scope, Tensor x, std::int64_t outputs, std::int64
           groups, to_string(x.shape()), outputs);
 }
 
+/// What tells one layer's random numbers from another's.
+std::uint32_t stream_of(const Scope& scope) {
+  return kernels::low_word(kernels::subkey(0, scope.path()));
+}
+
 }  // namespace
 
 Tensor dense(const Scope& scope, Tensor x, const Dense& options) {
@@ -65,6 +70,51 @@ Tensor conv1d(const Scope& scope, Tensor x, const Conv1d& options) {
                          .groups = options.groups});
 }
 
+Tensor conv2d(const Scope& scope, Tensor x, const Conv2d& options) {
+  check_groups(scope, x, options.channels, options.groups);
+  const Size2 kernel = options.kernel;
+  require(engine::least(kernel) > 0, "layer {}: its kernel is {}, but must be at least 1x1",
+          scope.path(), engine::in_words(kernel));
+  const auto [weight, bias] = parameters(
+      scope, {kernel.height, kernel.width, x.size(-1) / options.groups, options.channels}, options);
+  const Size2 keeps_size{(kernel.height - 1) / 2 * options.dilation.height,
+                         (kernel.width - 1) / 2 * options.dilation.width};
+  return engine::conv2d(x, weight, bias,
+                        {.stride = options.stride,
+                         .padding = options.padding.value_or(keeps_size),
+                         .dilation = options.dilation,
+                         .groups = options.groups});
+}
+
+Tensor batch_norm(const Scope& scope, Tensor x, const BatchNorm& options) {
+  require(x.shape().size() >= 2, "layer {}: the input must be [batch, ..., channels], not {}",
+          scope.path(), to_string(x.shape()));
+  require(options.momentum >= 0 && options.momentum <= 1 && options.epsilon > 0,
+          "layer {}: momentum {} must be from 0 to 1, and epsilon {} above 0", scope.path(),
+          options.momentum, options.epsilon);
+  const Shape shape{x.size(-1)};
+  require(!scope.training() || element_count(x.shape()) > shape.front(),
+          "layer {}: batch norm cannot train on {}, which has one value for each channel; set "
+          "train.batch to 2 or more",
+          scope.path(), to_string(x.shape()));
+  const Init first = options.init.kind == Init::Kind::automatic ? Init::constant(1) : options.init;
+  engine::Graph& graph = x.graph();
+  return engine::batch_norm(
+      x,
+      {.scale = scope.parameter("weight", shape, {first}),
+       .shift = scope.parameter("bias", shape),
+       .running_mean = graph.statistic((scope / "running_mean").path(), shape, 0),
+       .running_variance = graph.statistic((scope / "running_var").path(), shape, 1)},
+      options.momentum, options.epsilon);
+}
+
+Tensor noise(const Scope& scope, Tensor x, double deviation) {
+  require(deviation >= 0, "noise {}: the deviation is {}, but cannot be negative", scope.path(),
+          deviation);
+  if (!scope.training()) return x;
+  return engine::add_noise(x, x.graph().scalar(deviation), stream_of(scope));
+}
+
 Tensor dropout(const Scope& scope, Tensor x, double rate) {
   require(rate >= 0 && static_cast<float>(rate) < 1,
           "dropout {}: the rate is {}, but must be at least 0 and below 1", scope.path(), rate);
@@ -73,8 +123,7 @@ Tensor dropout(const Scope& scope, Tensor x, double rate) {
   engine::Graph& graph = x.graph();
   Tensor mask = graph.named(scope.path());
   if (!mask) {
-    const std::uint32_t stream = kernels::low_word(kernels::subkey(0, scope.path()));
-    mask = engine::dropout_mask(x.shape(), graph.scalar(rate), stream);
+    mask = engine::dropout_mask(x.shape(), graph.scalar(rate), stream_of(scope));
     graph.give_name(scope.path(), mask);
   }
   require(mask.shape() == x.shape(), "dropout {} is used on {} and on {}; give each its own scope",

@@ -20,6 +20,15 @@ double mean_of(std::span<const float> a, std::span<const float> b, Term term) {
   return sum / static_cast<double>(a.size());
 }
 
+template <class Term>
+double mean_of_rows(std::span<const float> logits, std::span<const float> labels, Term term) {
+  const std::size_t classes = logits.size() / labels.size();
+  double sum = 0;
+  for (std::size_t row = 0; row < labels.size(); ++row)
+    sum += term(logits.subspan(row * classes, classes), static_cast<std::size_t>(labels[row]));
+  return sum / static_cast<double>(labels.size());
+}
+
 bool has_nan(std::span<const float> values) {
   return std::ranges::any_of(values, [](float value) { return std::isnan(value); });
 }
@@ -77,6 +86,26 @@ double accuracy(std::span<const float> logits, std::span<const float> labels) {
   if (has_nan(logits)) return kUndefined;
   return mean_of(logits, labels, [](double logit, double label) {
     return (logit > 0) == (label == 1) ? 1.0 : 0.0;
+  });
+}
+
+double log_sum_exp(std::span<const float> logits) {
+  const double largest = std::ranges::max(logits);
+  double sum = 0;
+  for (const float logit : logits) sum += std::exp(logit - largest);
+  return largest + std::log(sum);
+}
+
+double mean_softmax_loss(std::span<const float> logits, std::span<const float> labels) {
+  return mean_of_rows(logits, labels, [](std::span<const float> row, std::size_t label) {
+    return log_sum_exp(row) - row[label];
+  });
+}
+
+double top_accuracy(std::span<const float> logits, std::span<const float> labels) {
+  if (has_nan(logits)) return kUndefined;
+  return mean_of_rows(logits, labels, [](std::span<const float> row, std::size_t label) {
+    return &*std::ranges::max_element(row) == &row[label] ? 1.0 : 0.0;
   });
 }
 

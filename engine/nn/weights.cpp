@@ -1,12 +1,12 @@
 // Initial weights, and the two layouts of weights.
 #include "engine/nn/weights.h"
 
-#include <covey/error.h>
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <set>
+
+#include "engine/ops/ops.h"
 
 namespace covey::engine {
 namespace {
@@ -24,12 +24,6 @@ double draw(const Init& init, kernels::RandomStream& random) {
   }
 }
 
-std::vector<float> zeros_for(std::span<const Parameter> parameters) {
-  if (parameters.empty()) return {};
-  const Index end = parameters.back().offset + element_count(parameters.back().shape);
-  return std::vector<float>(kernels::round_up(end, kernels::kSegmentAlignment));
-}
-
 Shape named_shape(Shape shape) {
   if (shape.size() < 2) return shape;
   std::rotate(shape.begin(), shape.end() - 2, shape.end());
@@ -44,20 +38,71 @@ void for_each_element(const Parameter& parameter, Pair pair) {
   const Index outputs = shape.empty() ? 1 : shape.back();
   const Index inputs = shape.size() < 2 ? 1 : shape[shape.size() - 2];
   const Index taps = element_count(shape) / (inputs * outputs);
-  Index flat = parameter.offset;
-  for (Index tap = 0; tap < taps; ++tap) {
+  // Some outputs at a time, so that both sides go through whole cache lines.
+  constexpr Index kOutputsAtOnce = 16;
+  for (Index first = 0; first < outputs; first += kOutputsAtOnce) {
+    const Index end = std::min(first + kOutputsAtOnce, outputs);
     for (Index in = 0; in < inputs; ++in) {
-      for (Index out = 0; out < outputs; ++out) pair(flat++, (out * inputs + in) * taps + tap);
+      for (Index tap = 0; tap < taps; ++tap) {
+        const Index flat = parameter.offset + (tap * inputs + in) * outputs;
+        for (Index out = first; out < end; ++out)
+          pair(flat + out, (out * inputs + in) * taps + tap);
+      }
     }
+  }
+}
+
+/// Returns false if `weights` lacks the parameter, or has it in another shape.
+bool take(const Parameter& parameter, const Weights& weights, std::vector<float>& flat) {
+  const auto found = weights.find(parameter.name);
+  if (found == weights.end() || found->second.shape != named_shape(parameter.shape)) return false;
+  const float* from = found->second.values.data();
+  float* to = flat.data();
+  for_each_element(parameter, [=](Index i, Index named) { to[i] = from[named]; });
+  return true;
+}
+
+std::vector<float> take_all(std::span<const Parameter> parameters, const Weights& weights) {
+  std::vector<float> flat(flat_length(parameters));
+  for (const Parameter& parameter : parameters) {
+    if (take(parameter, weights, flat)) continue;
+    throw InputError(fmt::format("the model needs {} {}, which the weights lack", parameter.name,
+                                 to_string(named_shape(parameter.shape))));
+  }
+  return flat;
+}
+
+void fold(const Graph& graph, const FoldedNorm& norm, FlatWeights& flat) {
+  const auto at = [&](ValueId id) {
+    const ValueInfo& value = graph.values()[id];
+    return (value.storage == Storage::weights ? flat.weights : flat.statistics).data() +
+           value.offset;
+  };
+  const Shape& shape = graph.values()[norm.weight].shape;
+  const Index outputs = shape.back();
+  std::vector<float> gains(outputs);
+  for (Index out = 0; out < outputs; ++out) {
+    const double gain =
+        at(norm.scale)[out] / std::sqrt(double{at(norm.variance)[out]} + norm.epsilon);
+    const double bias = norm.bias == kAbsent ? 0 : at(norm.bias)[out];
+    float& shift = at(norm.shift)[out];
+    shift = static_cast<float>(shift + (bias - at(norm.mean)[out]) * gain);
+    gains[out] = static_cast<float>(gain);
+  }
+  float* row = at(norm.weight);
+  for (const float* end = row + element_count(shape); row < end; row += outputs) {
+    for (Index out = 0; out < outputs; ++out) row[out] *= gains[out];
   }
 }
 
 }  // namespace
 
 std::vector<float> initial_weights(std::span<const Parameter> parameters,
-                                   std::span<const ParameterOptions> options, std::uint64_t key) {
-  std::vector<float> flat = zeros_for(parameters);
+                                   std::span<const ParameterOptions> options, std::uint64_t key,
+                                   const Weights& given) {
+  std::vector<float> flat(flat_length(parameters));
   for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (take(parameters[i], given, flat)) continue;
     kernels::RandomStream random(kernels::subkey(key, parameters[i].name));
     std::generate_n(flat.begin() + parameters[i].offset, element_count(parameters[i].shape),
                     [&] { return static_cast<float>(draw(options[i].init, random)); });
@@ -70,33 +115,44 @@ Weights named_weights(std::span<const Parameter> parameters, std::span<const flo
   for (const Parameter& parameter : parameters) {
     Array& array = weights[parameter.name];
     array = {named_shape(parameter.shape), std::vector<float>(element_count(parameter.shape))};
-    for_each_element(parameter, [&](Index from, Index to) { array.values[to] = flat[from]; });
+    const float* from = flat.data();
+    float* to = array.values.data();
+    for_each_element(parameter, [=](Index i, Index named) { to[named] = from[i]; });
   }
   return weights;
 }
 
-void check_weights(std::span<const Parameter> parameters, const Weights& weights) {
-  for (const Parameter& parameter : parameters) {
-    const Shape shape = named_shape(parameter.shape);
-    const auto found = weights.find(parameter.name);
-    if (found == weights.end()) {
-      throw InputError(fmt::format("the model needs {} {}, which the weights lack", parameter.name,
-                                   to_string(shape)));
-    }
-    if (found->second.shape != shape || std::ssize(found->second.values) != element_count(shape)) {
-      throw InputError(fmt::format("{} is {} in the weights, but {} in the model", parameter.name,
-                                   to_string(found->second.shape), to_string(shape)));
-    }
+NamedShapes named_shapes(const Graph& graph) {
+  NamedShapes shapes;
+  for (const auto* list : {&graph.parameters(), &graph.statistics()}) {
+    for (const Parameter& parameter : *list)
+      shapes.emplace_back(parameter.name, named_shape(parameter.shape));
   }
+  return shapes;
 }
 
-std::vector<float> flat_weights(std::span<const Parameter> parameters, const Weights& weights) {
-  check_weights(parameters, weights);
-  std::vector<float> flat = zeros_for(parameters);
-  for (const Parameter& parameter : parameters) {
-    const std::vector<float>& values = weights.at(parameter.name).values;
-    for_each_element(parameter, [&](Index to, Index from) { flat[to] = values[from]; });
+void check_weights(const NamedShapes& wanted, const Weights& weights,
+                   const std::vector<std::string>& spared) {
+  std::set<std::string_view> known(spared.begin(), spared.end());
+  for (const auto& [name, shape] : wanted) {
+    if (!known.insert(name).second) continue;
+    const auto found = weights.find(name);
+    require(found != weights.end(), "the model needs {} {}, which the weights lack", name,
+            to_string(shape));
+    const auto& [given_shape, values] = found->second;
+    require(given_shape == shape && std::ssize(values) == element_count(shape),
+            "{} is {} in the weights, but {} in the model", name, to_string(given_shape),
+            to_string(shape));
+    require(std::ranges::all_of(values, [](float value) { return std::isfinite(value); }),
+            "{} holds a value that is not finite", name);
   }
+  for (const auto& [name, array] : weights)
+    require(known.contains(name), "{} {} has no place in this model", name, to_string(array.shape));
+}
+
+FlatWeights flat_weights(const Graph& graph, const Weights& weights) {
+  FlatWeights flat{take_all(graph.parameters(), weights), take_all(graph.statistics(), weights)};
+  for (const FoldedNorm& norm : graph.folded_norms()) fold(graph, norm, flat);
   return flat;
 }
 

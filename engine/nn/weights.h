@@ -8,21 +8,38 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/graph/graph.h"
 
 namespace covey::engine {
 
-/// Each parameter's values depend on `key` and on its own name and options alone.
+/// A network's numbers as a plan reads them.
+struct FlatWeights {
+  std::vector<float> weights{};
+  std::vector<float> statistics{};
+};
+
+/// Each parameter's values depend on `key` and on its own name and options alone. One that `given`
+/// holds in the right shape is taken from there.
 std::vector<float> initial_weights(std::span<const Parameter> parameters,
-                                   std::span<const ParameterOptions> options, std::uint64_t key);
+                                   std::span<const ParameterOptions> options, std::uint64_t key,
+                                   const Weights& given = {});
 
 Weights named_weights(std::span<const Parameter> parameters, std::span<const float> flat);
 
-/// Throws InputError, with the name and both shapes, unless `weights` has every parameter.
-void check_weights(std::span<const Parameter> parameters, const Weights& weights);
+/// The shape that each of the graph's parameters and statistics has by name, in the graph's order.
+using NamedShapes = std::vector<std::pair<std::string, Shape>>;
+NamedShapes named_shapes(const Graph& graph);
 
-std::vector<float> flat_weights(std::span<const Parameter> parameters, const Weights& weights);
+/// Throws InputError, with the name and both shapes, unless `weights` has just these tensors, and
+/// they are finite. It does not look at those that are `spared`.
+void check_weights(const NamedShapes& wanted, const Weights& weights,
+                   const std::vector<std::string>& spared = {});
+
+/// For a graph that predicts, with its batch norms folded away.
+FlatWeights flat_weights(const Graph& graph, const Weights& weights);
 
 }  // namespace covey::engine

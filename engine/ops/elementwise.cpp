@@ -91,6 +91,10 @@ Tensor binary(BinaryOp op, Tensor a, Tensor b) {
                            binary_gradient);
 }
 
+Tensor leak(Tensor x, Tensor gate, Tensor slope) {
+  return x.graph().compute(kernels::Leak{element_count(x.shape())}, {x, gate, slope}, like(x));
+}
+
 }  // namespace engine
 
 using engine::arithmetic;
@@ -114,5 +118,14 @@ Tensor operator/(double a, Tensor b) { return b.graph().scalar(a) / b; }
 Tensor operator-(Tensor x) { return engine::unary(kernels::UnaryOp::negate, x); }
 Tensor relu(Tensor x) { return engine::unary(kernels::UnaryOp::relu, x); }
 Tensor sigmoid(Tensor x) { return engine::unary(kernels::UnaryOp::sigmoid, x); }
+
+Tensor leaky_relu(Tensor x, double slope) {
+  engine::require(slope >= 0, "leaky_relu: the slope is {}, but cannot be negative", slope);
+  engine::Graph& graph = x.graph();
+  return graph.compute(kernels::Leak{element_count(x.shape())}, {x, x, graph.scalar(slope)},
+                       engine::like(x), [](engine::Backward& node) {
+                         node.add(0, engine::leak(node.dy(), node.output(), node.input(2)));
+                       });
+}
 
 }  // namespace covey

@@ -1,4 +1,4 @@
-// Reshaping, repeating and joining.
+// Reshaping, transposing, repeating and joining.
 #include <algorithm>
 
 #include "engine/graph/autograd.h"
@@ -22,6 +22,11 @@ void join_gradient(Backward& node) {
   const Index columns = args.a_columns + args.b_columns;
   node.add(0, kernels::Slice{args.rows, columns, 0, args.a_columns}, {node.dy()});
   node.add(1, kernels::Slice{args.rows, columns, args.a_columns, args.b_columns}, {node.dy()});
+}
+
+void transpose_gradient(Backward& node) {
+  const auto& args = node.args<kernels::Transpose>();
+  node.add(0, kernels::Transpose{args.outer, args.second, args.first, args.inner}, {node.dy()});
 }
 
 Tensor join_two(Tensor a, Tensor b) {
@@ -67,6 +72,33 @@ Tensor reshape(Tensor x, Shape shape) {
   }
   return x.graph().compute(std::nullopt, {x}, {.shape = shape, .ragged = ragged},
                            engine::reshape_gradient);
+}
+
+Tensor transpose(Tensor x, int axis) {
+  Shape shape = x.shape();
+  engine::require(axis >= 1 && axis + 1 < std::ssize(shape),
+                  "transpose: {} has no axes {} and {} beside the batch's", to_string(shape), axis,
+                  axis + 1);
+  const auto at = shape.begin() + axis;
+  const kernels::Transpose call{element_count({shape.begin(), at}), at[0], at[1],
+                                element_count({at + 2, shape.end()})};
+  std::swap(at[0], at[1]);
+  engine::Ragged ragged = engine::info(x).ragged;
+  if (ragged && axis == 1) {
+    x.graph().note_reads_padding();
+    ragged = {};
+  }
+  if (call.first == 1 || call.second == 1) {
+    return x.graph().compute(std::nullopt, {x}, {.shape = shape, .ragged = ragged},
+                             engine::reshape_gradient);
+  }
+  return x.graph().compute(call, {x}, {.shape = shape, .ragged = ragged},
+                           engine::transpose_gradient);
+}
+
+Tensor flatten(Tensor x) {
+  if (x.shape().size() > 2) x = transpose(reshape(x, {x.size(0), -1, x.size(-1)}), 1);
+  return reshape(x, {x.size(0), -1});
 }
 
 Tensor join(const std::vector<Tensor>& tensors) {

@@ -1,4 +1,5 @@
 // Ops that depend on a member's step: its batch, its noise, its results and the step's end.
+#include "engine/graph/autograd.h"
 #include "engine/ops/ops.h"
 
 namespace covey::engine {
@@ -23,6 +24,23 @@ Tensor gather_bases(Tensor rows, Tensor ranges, Tensor table, Index positions) {
   const Tensor bases = graph.value({{batch, positions}, Type::of<std::uint8_t>(), {lengths.id()}});
   graph.record(kernels::GatherBases{batch, positions}, {rows, ranges, table}, {bases, lengths});
   return bases;
+}
+
+Tensor gather_images(Tensor rows, Index first_table, const kernels::ImageWindow& window,
+                     Index channels, Tensor normal) {
+  Graph& graph = rows.graph();
+  const Index batch = rows.size(0);
+  return graph.compute(
+      kernels::GatherImages{batch, channels, window},
+      {rows, graph.table(first_table), graph.table(first_table + 1), graph.cursor(), normal},
+      {{batch, window.lines, window.positions, channels}});
+}
+
+Tensor add_noise(Tensor x, Tensor deviation, std::uint32_t stream) {
+  Graph& graph = x.graph();
+  return graph.compute(kernels::AddNoise{element_count(x.shape()), stream},
+                       {x, graph.cursor(), deviation}, like(x),
+                       [](Backward& node) { node.add(0, node.dy()); });
 }
 
 Tensor dropout_mask(const Shape& shape, Tensor rate, std::uint32_t stream) {

@@ -13,7 +13,9 @@
 #include <deque>
 #include <mutex>
 
+#include "engine/plan/read_ahead.h"
 #include "io/machine.h"
+#include "io/pages.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/flush.h"
 
@@ -36,10 +38,12 @@ Index most_bytes(const Plan& plan, Index cpu::Kernel::* kind) {
 
 class CpuExecutor final : public Executor {
  public:
-  CpuExecutor(const Plan& plan, std::vector<Table> tables, ThreadPool& pool)
+  CpuExecutor(const Plan& plan, std::vector<Table> tables, ThreadPool& pool, double& waited)
       : plan_(plan),
         tables_(std::move(tables)),
+        read_ahead_(plan, tables_),
         pool_(pool),
+        waited_(waited),
         workspaces_(pool.size()),
         scratch_bytes_(most_bytes(plan, &cpu::Kernel::scratch_bytes)),
         shared_bytes_(most_bytes(plan, &cpu::Kernel::shared_bytes)) {
@@ -59,16 +63,24 @@ class CpuExecutor final : public Executor {
     for (MemberState* member : members) {
       check_regions(*member, plan_);
       if (steps > 0) queue.waiting.push_back({member, steps});
+      read_ahead_.begin(member->cursor);
     }
     const Index count = std::ssize(members);
     if (count < pool_.size() && count * shared_step_flops_ < step_flops_) {
       serve(queue, {.thread = 0, .shares_tiles = true}, on_steps);
+      waited_ += queue.waited;
     } else {
-      pool_.for_each(std::min<Index>(count, pool_.size()), [&](Index /*index*/, int thread) {
+      const Index servers = std::clamp<Index>(count, 1, pool_.size());
+      pool_.for_each(servers, [&](Index /*index*/, int thread) {
         serve(queue, {.thread = thread}, on_steps);
       });
+      waited_ += queue.waited / static_cast<double>(servers);
     }
     return !queue.stopped;
+  }
+
+  void rest() override {
+    for (Workspace& workspace : workspaces_) workspace.arena.reset();
   }
 
  private:
@@ -80,7 +92,7 @@ class CpuExecutor final : public Executor {
   /// One thread's memory, which that thread allocates when it first needs it.
   struct Workspace {
     std::optional<cpu::Buffer> scratch;
-    std::optional<cpu::Buffer> arena;  ///< What passes share, temporaries, then gradients.
+    std::optional<io::Pages> arena;  ///< What passes share, temporaries, then gradients.
     std::vector<kernels::Call> calls;
   };
 
@@ -97,6 +109,7 @@ class CpuExecutor final : public Executor {
     std::mutex mutex;
     std::deque<Entry> waiting;
     Index member_steps = 0;
+    double waited = 0;  ///< Seconds, of all threads together.
     std::atomic<bool> stopped = false;
   };
 
@@ -110,10 +123,11 @@ class CpuExecutor final : public Executor {
         const Index steps = std::min(slice, steps_left);
         const Index done_before = queue.member_steps;
         lock.unlock();
-        run_slice(*member, steps, server);
+        const double waited = run_slice(*member, steps, server);
         if (server.thread == 0 && on_steps && !on_steps(done_before + steps)) queue.stopped = true;
         lock.lock();
         queue.member_steps += steps;
+        if (plan_.mode == Mode::training) queue.waited += waited;
         if (steps_left > steps) queue.waiting.push_back({member, steps_left - steps});
       }
     } catch (...) {
@@ -143,11 +157,14 @@ class CpuExecutor final : public Executor {
     return workspace.calls;
   }
 
-  void run_slice(MemberState& member, Index steps, Server server) {
+  /// Returns the seconds that it waited for rows.
+  double run_slice(MemberState& member, Index steps, Server server) {
     const std::vector<kernels::Call>& calls = bind_member(member, server.thread);
     const cpu::Memory memory{scratch_of(server.thread), workspaces_[server.thread].arena->data()};
     const cpu::FlushDenormals flush;
+    double waited = 0;
     for (Index step = 0; step < steps; ++step) {
+      waited += read_ahead_.await(member.cursor);
       for (std::size_t i = 0; i < calls.size(); ++i) {
         const cpu::Kernel& kernel = kernels_[i].kernel;
         if (server.shares_tiles && kernels_[i].worth_sharing) {
@@ -157,6 +174,7 @@ class CpuExecutor final : public Executor {
         }
       }
     }
+    return waited;
   }
 
   void share_tiles(const cpu::Pass& pass, const kernels::Call& call, std::byte* shared) {
@@ -170,7 +188,9 @@ class CpuExecutor final : public Executor {
 
   const Plan& plan_;
   std::vector<Table> tables_;
+  ReadAhead read_ahead_;
   ThreadPool& pool_;
+  double& waited_;
   std::vector<Workspace> workspaces_;
   Index scratch_bytes_;
   Index shared_bytes_;
@@ -197,7 +217,9 @@ class CpuDevice final : public Device {
   /// The rest is for what a run keeps beside its packs, such as each member's best weights.
   Index free_bytes() const override { return io::free_memory() / 2; }
 
+  bool is_host() const override { return true; }
   Index width() const override { return pool_.size(); }
+  double data_wait_seconds() const override { return waited_; }
 
   std::vector<std::string> kernel_names(const Plan& plan) const override {
     std::vector<std::string> names;
@@ -208,7 +230,7 @@ class CpuDevice final : public Device {
   }
 
   std::unique_ptr<Executor> load(const Plan& plan, const std::vector<Table>& tables) override {
-    return std::make_unique<CpuExecutor>(plan, tables, pool_);
+    return std::make_unique<CpuExecutor>(plan, tables, pool_, waited_);
   }
 
   std::vector<kernels::cases::KernelReport> check_kernels() override {
@@ -220,6 +242,7 @@ class CpuDevice final : public Device {
 
  private:
   ThreadPool& pool_;
+  double waited_ = 0;
 };
 
 }  // namespace

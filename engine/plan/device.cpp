@@ -9,10 +9,27 @@
 #include "io/machine.h"
 
 namespace covey::engine {
+namespace {
+
+std::string in_megabytes_or_more(Index bytes) {
+  const auto count = static_cast<double>(bytes);
+  return count < 1e10 ? fmt::format("{:.0f} MB", count / 1e6)
+                      : fmt::format("{:.1f} GB", count / 1e9);
+}
+
+void require_room(Index needed, Index free, const std::string& where) {
+  if (needed <= free) return;
+  throw InputError(fmt::format(
+      "one member needs {} of memory, but {} has {} free; use a smaller model or train.batch",
+      in_megabytes_or_more(needed), where, in_megabytes_or_more(free)));
+}
+
+}  // namespace
 
 ByRegion<std::span<std::byte>> MemberState::regions() {
   ByRegion<std::span<std::byte>> result;
   result[Storage::weights] = std::as_writable_bytes(std::span(weights));
+  result[Storage::statistics] = std::as_writable_bytes(std::span(statistics));
   result[Storage::first_moments] = std::as_writable_bytes(std::span(first_moments));
   result[Storage::second_moments] = std::as_writable_bytes(std::span(second_moments));
   result[Storage::scalars] = std::as_writable_bytes(std::span(scalars));
@@ -35,14 +52,15 @@ void check_regions(MemberState& member, const Plan& plan) {
 
 Index pack_size(const Device& device, const Plan& plan, Index members, Index cap) {
   const Index free = device.free_bytes();
-  if (const Index needed = device.pack_bytes(plan, 1); needed > free) {
-    throw InputError(fmt::format(
-        "one member needs {:.0f} MB, but {} can spare {:.0f} MB; use a smaller model or "
-        "train.batch",
-        static_cast<double>(needed) / 1e6, device.description(), static_cast<double>(free) / 1e6));
-  }
+  const Index host_free = io::free_memory();
+  const Index alone = device.pack_bytes(plan, 1);
+  // In training the host also holds the best weights, and two copies that are being validated.
+  const Index copies = plan.mode == Mode::training ? 3 * plan.bytes[Storage::weights] : 0;
+  if (!device.is_host()) require_room(alone, free, device.description());
+  require_room(copies + (device.is_host() ? alone : plan.state_bytes()), host_free, "this machine");
+
   // Whatever the device, the members' state also lives in host memory.
-  members = std::min(members, io::free_memory() / 2 / std::max<Index>(plan.state_bytes(), 1));
+  members = std::min(members, host_free / 2 / std::max<Index>(plan.state_bytes() + copies, 1));
   Index fits = 1;
   Index too_many = (cap > 0 ? std::min(cap, members) : members) + 1;
   while (too_many - fits > 1) {

@@ -16,6 +16,7 @@ namespace covey::engine {
 /// host memory; a pack only borrows it. What a plan does not use may stay empty.
 struct MemberState {
   std::vector<float> weights{};
+  std::vector<float> statistics{};
   std::vector<float> first_moments{};
   std::vector<float> second_moments{};
   std::vector<float> scalars{};
@@ -43,6 +44,9 @@ class Executor {
   /// Takes every member through `steps` steps, and returns true. If it is stopped, it returns false
   /// and leaves each member at the end of some whole step.
   virtual bool run(std::span<MemberState* const> members, Index steps, const OnSteps& on_steps) = 0;
+
+  /// Gives back memory that the next run can take again, since other work comes first.
+  virtual void rest() {}
 };
 
 /// What a spec says of the kernels that train. Scoring always uses covey's own, in fp32.
@@ -62,6 +66,8 @@ class Device {
   /// The memory that a pack of that many members takes, and the memory that packs may take.
   virtual Index pack_bytes(const Plan& plan, Index members) const = 0;
   virtual Index free_bytes() const = 0;
+  /// Whether it computes in the host's memory.
+  virtual bool is_host() const { return false; }
 
   /// The fewest members that keep the device busy when each is small.
   virtual Index width() const = 0;
@@ -80,7 +86,7 @@ class Device {
   virtual std::vector<std::string> kernel_names(const Plan& plan) const = 0;
   /// Of the libraries in use so far, if any.
   virtual std::string library_versions() const { return ""; }
-  /// How long steps have waited for streamed data so far.
+  /// How long steps have waited for their rows so far.
   virtual double data_wait_seconds() const { return 0; }
 
   /// The plan must outlive the executor.

@@ -2,64 +2,24 @@
 // what leads to it, records something else in its place.
 #include "engine/plan/fusion.h"
 
-#include <map>
+#include <algorithm>
 #include <utility>
 
 #include "engine/ops/ops.h"
+#include "engine/plan/matcher.h"
 
 namespace covey::engine {
 namespace {
 
-/// What a rule may ask about the nodes recorded so far.
-class Matcher {
- public:
-  explicit Matcher(Graph& graph) : graph_(graph) {
-    for (const Node& node : graph.nodes()) {
-      for (const ValueId input : node.inputs) ++uses_[input];
-    }
-  }
+using kernels::BatchNorm;
+using kernels::Conv;
 
-  Tensor input(const Node& node, int index) const { return graph_.tensor(node.inputs[index]); }
-
-  /// The node that made a node's first input, if it calls this kernel.
-  template <class Args>
-  const Node* source(const Node& node) const {
-    const auto found = producers_.find(node.inputs.front());
-    if (found == producers_.end()) return nullptr;
-    const Node& producer = graph_.nodes()[found->second];
-    return producer.as<Args>() != nullptr ? &producer : nullptr;
-  }
-
-  /// The same, if nothing else reads that input, so that fusing saves its cost.
-  template <class Args>
-  const Node* sole_source(const Node& node) const {
-    const auto uses = uses_.find(node.inputs.front());
-    return uses != uses_.end() && uses->second == 1 ? source<Args>(node) : nullptr;
-  }
-
-  void index_new_nodes() {
-    for (; indexed_ < graph_.nodes().size(); ++indexed_) {
-      producers_[graph_.nodes()[indexed_].outputs.front()] = indexed_;
-    }
-  }
-
-  void replace(ValueId old_value, ValueId new_value) {
-    replacements_[old_value] = new_value;
-    uses_[new_value] = uses_[old_value];
-  }
-
-  ValueId current(ValueId id) const {
-    const auto found = replacements_.find(id);
-    return found == replacements_.end() ? id : found->second;
-  }
-
- private:
-  Graph& graph_;
-  std::map<ValueId, int> uses_;
-  std::map<ValueId, std::size_t> producers_;
-  std::map<ValueId, ValueId> replacements_;
-  std::size_t indexed_ = 0;
-};
+// The places of optional operands among a node's inputs.
+constexpr int kConvBias = 3;
+constexpr int kConvResidual = 4;
+constexpr int kConvSlope = 5;
+constexpr int kNormResidual = 5;
+constexpr int kNormSlope = 6;
 
 bool is_relu(const Node* node) {
   const auto* unary = node != nullptr ? node->as<kernels::Unary>() : nullptr;
@@ -70,10 +30,11 @@ bool is_relu(const Node* node) {
 /// moves after the maximum, which it commutes with.
 Tensor fuse_motif_scan(const Matcher& match, const Node& node) {
   if (node.as<kernels::MaxPositions>() == nullptr) return {};
-  const Node* activation = match.sole_source<kernels::Unary>(node);
-  const bool has_relu = is_relu(activation);
-  const Node* conv = match.sole_source<kernels::Conv>(has_relu ? *activation : node);
-  if (conv == nullptr) return {};
+  const Node* conv = match.sole_source<Conv>(node);
+  if (conv == nullptr || conv->inputs[kConvResidual] != kAbsent ||
+      conv->inputs[kConvSlope] != kAbsent)
+    return {};
+  const bool has_relu = conv->as<Conv>()->relu;
   const Node* reversal = match.source<kernels::ReverseComplement>(*conv);
   const Node* coding = match.source<kernels::OneHot>(reversal != nullptr ? *reversal : *conv);
   if (coding == nullptr) return {};
@@ -103,6 +64,103 @@ Tensor fuse_dense_relu(const Matcher& match, const Node& node) {
                {.groups = layer->as<kernels::Dense>()->shape.groups, .relu = true});
 }
 
+/// A ReLU, leaky or not, ends the convolution or the batch norm before it.
+Tensor fuse_activation(const Matcher& match, const Node& node) {
+  const bool leaks = node.as<kernels::Leak>() != nullptr;
+  if (!leaks && !is_relu(&node)) return {};
+  const ValueId slope = leaks ? node.inputs[2] : kAbsent;
+  if (const Node* conv = match.sole_source<Conv>(node);
+      conv != nullptr && !conv->as<Conv>()->relu) {
+    Node fused = *conv;
+    std::get<Conv>(*fused.call).relu = true;
+    fused.inputs[kConvSlope] = slope;
+    return match.instead_of(node, fused);
+  }
+  const Node* norm = match.sole_source<BatchNorm>(node);
+  if (norm == nullptr || norm->as<BatchNorm>()->shape.relu) return {};
+  Node fused = *norm;
+  std::get<BatchNorm>(*fused.call).shape.relu = true;
+  fused.inputs[kNormSlope] = slope;
+  return match.instead_of(node, fused);
+}
+
+/// A sum joins the batch norm or, in prediction, the convolution that makes either of its terms.
+Tensor fuse_residual(const Matcher& match, const Node& node) {
+  const auto* sum = node.as<kernels::Binary>();
+  if (sum == nullptr || sum->op != kernels::BinaryOp::add) return {};
+  for (const int side : {0, 1}) {
+    const auto join = [&](Node fused, int residual) {
+      fused.inputs[residual] = node.inputs[1 - side];
+      return match.instead_of(node, std::move(fused));
+    };
+    const Node* norm = match.sole_source<BatchNorm>(node, side);
+    if (norm != nullptr && norm->inputs[kNormResidual] == kAbsent &&
+        !norm->as<BatchNorm>()->shape.relu && !norm->as<BatchNorm>()->shape.pools())
+      return join(*norm, kNormResidual);
+    const Node* conv = match.sole_source<Conv>(node, side);
+    if (conv != nullptr && conv->inputs[kConvResidual] == kAbsent && !conv->as<Conv>()->relu &&
+        match.graph().mode() == Mode::evaluation)
+      return join(*conv, kConvResidual);
+  }
+  return {};
+}
+
+/// A max pool whose windows lie side by side joins a batch norm, on either side of its ReLU.
+Tensor fuse_pool(const Matcher& match, const Node& node) {
+  const auto* pool = node.as<kernels::MaxPool>();
+  const Node* norm = pool != nullptr ? match.sole_source<BatchNorm>(node) : nullptr;
+  if (norm == nullptr) return {};
+  const kernels::WindowShape& windows = pool->shape;
+  Node fused = *norm;
+  kernels::NormShape& shape = std::get<BatchNorm>(*fused.call).shape;
+  if (windows.stride != windows.kernel || windows.line_stride != windows.kernel_lines ||
+      windows.padding != 0 || windows.line_padding != 0 || shape.pools() ||
+      fused.inputs[kNormResidual] != kAbsent)
+    return {};
+  shape.pool_lines = windows.kernel_lines;
+  shape.pool = windows.kernel;
+  return match.instead_of(node, fused);
+}
+
+/// A convolution takes the moments of its own output, while that is in cache.
+Tensor fuse_moments(const Matcher& match, const Node& node) {
+  Node* conv = node.as<kernels::Moments>() != nullptr ? match.source<Conv>(node) : nullptr;
+  if (conv == nullptr || conv->as<Conv>()->moments) return {};
+  std::get<Conv>(*conv->call).moments = true;
+  std::ranges::copy(node.outputs, conv->outputs.begin() + 1);
+  return match.graph().tensor(node.outputs.front());
+}
+
+/// In prediction a batch norm is a fixed scale and shift, which the layer before it can take on.
+Tensor fold_batch_norm(const Matcher& match, const Node& node) {
+  Graph& graph = match.graph();
+  const auto* norm = node.as<BatchNorm>();
+  if (norm == nullptr || graph.mode() != Mode::evaluation) return {};
+  const Node* conv = match.sole_source<Conv>(node);
+  const Node* layer = conv != nullptr ? conv : match.sole_source<kernels::Dense>(node);
+  if (layer == nullptr) return {};
+  const bool is_linear = conv != nullptr
+                             ? !conv->as<Conv>()->relu && conv->inputs[kConvResidual] == kAbsent
+                             : !layer->as<kernels::Dense>()->relu;
+  const int bias = conv != nullptr ? kConvBias : 2;
+  const FoldedNorm fold{.weight = layer->inputs[bias - 1],
+                        .bias = layer->inputs[bias],
+                        .mean = node.inputs[1],
+                        .variance = node.inputs[2],
+                        .scale = node.inputs[3],
+                        .shift = node.inputs[4],
+                        .epsilon = norm->shape.epsilon};
+  // Folding changes the weight and the shift, so no other layer may share them.
+  const auto is_own = [&](ValueId id) {
+    return id == kAbsent || (graph.info(id).storage == Storage::weights && match.is_read_once(id));
+  };
+  if (!is_linear || !is_own(fold.weight) || !is_own(fold.bias) || !is_own(fold.shift)) return {};
+  graph.folded_norms().push_back(fold);
+  Node fused = *layer;
+  fused.inputs[bias] = fold.shift;
+  return match.instead_of(node, fused);
+}
+
 }  // namespace
 
 Tensor fuse(Tensor output) {
@@ -112,7 +170,8 @@ Tensor fuse(Tensor output) {
   for (Node& node : std::exchange(graph.nodes(), {})) {
     for (ValueId& input : node.inputs) input = match.current(input);
     Tensor fused;
-    for (const auto rule : {fuse_motif_scan, fuse_dense_relu}) {
+    for (const auto rule : {fuse_motif_scan, fuse_dense_relu, fuse_activation, fuse_residual,
+                            fuse_pool, fuse_moments, fold_batch_norm}) {
       if (!fused) fused = rule(match, node);
     }
     if (fused) {

@@ -60,10 +60,17 @@ struct Plan {
 /// Lays the temporaries out in one arena, where those that are never alive together share memory.
 Plan make_plan(const Graph& graph, Index real_bytes = sizeof(float));
 
+enum class Paging : std::uint8_t {
+  none,       ///< It is in the process's own memory.
+  cached,     ///< It is a mapped file that fits in memory, and has been read.
+  on_demand,  ///< It is a mapped file that does not fit, so its rows must be read ahead.
+};
+
 /// Read-only data that all members share.
 struct Table {
   std::shared_ptr<const void> data;
   Index bytes = 0;
+  Paging paging = Paging::none;
 
   /// The elements of a vector that `owner` keeps alive.
   template <class T>

@@ -26,8 +26,13 @@ class Runtime {
   void note(const std::string& text) const { say({Message::Level::note, text}); }
   void warn(const std::string& text) const { say({Message::Level::warning, text}); }
   /// Whether to go on.
-  bool report(const Progress& progress) const {
-    return !context_.on_progress || context_.on_progress(progress);
+  bool report(const Progress& progress) {
+    progress_ = progress;
+    return carry_on();
+  }
+  /// The same during work that has no progress of its own to tell.
+  bool carry_on() const {
+    return !context_.on_progress || progress_.phase.empty() || context_.on_progress(progress_);
   }
 
  private:
@@ -36,6 +41,7 @@ class Runtime {
   }
 
   Context context_;
+  Progress progress_;  ///< The last that was reported.
   ThreadPool pool_;
   DeviceChoice choice_;
 };

@@ -2,9 +2,7 @@
 #include <covey/version.h>
 
 #include <algorithm>
-#include <cmath>
 
-#include "engine/nn/weights.h"
 #include "engine/ops/ops.h"
 #include "engine/predict/predictor.h"
 #include "engine/predict/program.h"
@@ -24,25 +22,64 @@ void check_overrides(const Spec& overrides) {
             place_prefix(entry), key);
     const bool of_training = key.starts_with("optimizer.") || key.starts_with("train.") ||
                              key.starts_with("sweep.") || key == "data.train" ||
-                             key == "data.valid" || key == "data.test";
+                             key == "data.valid" || key == "data.test" || key == "model.weights";
     require(!of_training, "{}{} has no effect on a model that is already trained",
             place_prefix(entry), key);
   }
 }
 
-void check_fit(const Model& model, const Settings& settings, const Settings& learned,
-               const Weights& weights) {
+Inputs example_inputs(const Model& model, const Settings& learned, const ResolvedSpec& spec) {
   const TaskDefinition& task = definition_of(model.task);
-  Graph graph(Mode::training);
-  const Tensor rows = batch_rows({.batch = 2}, graph.table(kListTable));
-  record_forward(model, settings, task.inputs(task.example(learned), learned), rows);
-  check_weights(graph.parameters(), weights);
-  for (const auto& [name, array] : weights) {
-    require(std::ranges::count(graph.parameters(), name, &Parameter::name) > 0,
-            "{} {} has no place in this model", name, to_string(array.shape));
-    require(std::ranges::all_of(array.values, [](float value) { return std::isfinite(value); }),
-            "{} holds a value that is not finite", name);
+  return task.inputs(task.example(learned, spec), learned, spec);
+}
+
+/// How many times larger a tensor of the weights is along an axis than the model's; at least 1.
+Index times_larger(const NamedShapes::value_type& own, const Weights& weights, std::size_t axis) {
+  const auto& [name, shape] = own;
+  const auto found = weights.find(name);
+  if (found == weights.end() || axis >= std::min(shape.size(), found->second.shape.size()))
+    return 1;
+  return std::max<Index>(found->second.shape[axis] / shape[axis], 1);
+}
+
+/// What training would have learned from data, as far as the weights' shapes tell it.
+Settings learn_from_shapes(const Model& model, const Weights& weights, ResolvedSpec& spec) {
+  const TaskDefinition& task = definition_of(model.task);
+  ResolvedSpec guess = spec;
+  const Inputs guessed = example_inputs(model, task.assume(guess, 1), guess);
+  const NamedShapes shapes = shapes_of(model, guess.settings({}), guessed, 1);
+  Settings learned =
+      task.assume(spec, shapes.empty() ? 1 : times_larger(shapes.front(), weights, 1));
+
+  const std::vector<std::string> head = head_of(model, guess.settings({}), guessed);
+  const auto last = std::ranges::find_first_of(shapes, head, {}, &NamedShapes::value_type::first);
+  std::vector<std::string> classes(last == shapes.end() ? 1 : times_larger(*last, weights, 0));
+  for (std::size_t i = 0; i < classes.size(); ++i) classes[i] = std::to_string(i);
+  if (model.task == Task::denoising) {
+    Objective::denoising().store(learned);
+  } else if (spec["data.objective"].text() == "regress") {
+    Objective::unscaled_regression().store(learned);
+  } else {
+    (classes.size() > 1 ? Objective::of_classes(classes) : Objective::classification())
+        .store(learned);
   }
+  return learned;
+}
+
+/// For weights that do not say what they are.
+io::Checkpoint describe(const Model& model, const GivenWeights& given, const Spec& overrides) {
+  io::SpecEntries entries = preset_of(model);
+  std::erase_if(entries, [](const auto& each) {
+    return each.second.sampler ||
+           !(each.first.starts_with("model.") || each.first.starts_with("data."));
+  });
+  for (const auto& [key, value] : given.settings) entries[key] = {.value = value};
+  ResolvedSpec spec(model, definition_of(model.task).keys(), entries, overrides.data().entries);
+  Settings learned = learn_from_shapes(model, given.weights, spec);
+  return {.model = model.name,
+          .spec = spec.text(),
+          .task = std::move(learned),
+          .members = {{.id = "imported"}}};
 }
 
 /// Adds the file's name to any refusal.
@@ -61,19 +98,25 @@ std::shared_ptr<const Predictor::Data> make_predictor(const Model& model, io::Ch
                                                       const Spec& overrides) {
   check_overrides(overrides);
   io::SpecEntries stored = io::parse_spec(checkpoint.spec, "its spec", "/");
-  stored.erase("data.negatives");  // Those of training are no part of any other data.
+  // These speak of the training data or of the machine that trained, and of no other.
+  for (const char* key : {"data.negatives", "data.targets", "data.skip_unreadable", "data.cache",
+                          "data.cache_gb", "data.cache_check"})
+    stored.erase(key);
   ResolvedSpec spec(model, definition_of(model.task).keys(), stored, overrides.data().entries);
   if (!overrides.data().entries.empty()) checkpoint.spec = spec.text();
 
-  const bool classifies = Objective::from(checkpoint.task).classifies();
+  const Objective objective = Objective::from(checkpoint.task);
+  require((objective.kind() == Objective::Kind::denoising) == (model.task == Task::denoising),
+          "it was trained to {}, which model {} cannot", objective.description(), model.name);
   if (spec.is_given("data.objective") &&
-      spec["data.objective"].text() == (classifies ? "regress" : "classify")) {
+      spec["data.objective"].text() == (objective.classifies() ? "regress" : "classify")) {
     spec.refuse("data.objective", "the model was trained with the other data.objective");
   }
+  const Inputs inputs = example_inputs(model, checkpoint.task, spec);
   std::vector<Settings> settings;
   for (const io::StoredMember& member : checkpoint.members) {
-    check_fit(model, settings.emplace_back(spec.settings(member.settings)), checkpoint.task,
-              member.tensors);
+    settings.push_back(spec.settings(member.settings));
+    check_weights(shapes_of(model, settings.back(), inputs, objective.outputs()), member.tensors);
   }
   return std::make_shared<Predictor::Data>(
       Predictor::Data{model, std::move(checkpoint), std::move(spec), std::move(settings)});
@@ -101,26 +144,26 @@ Predictor Predictor::load(const fs::path& path, const std::vector<Model>& models
 }
 
 Predictor Predictor::import_from(const fs::path& file, const Model& model, const Spec& overrides) {
-  engine::require(static_cast<bool>(model.read_foreign),
-                  "model {} has no files of other programs to import", model.name);
   engine::check_overrides(overrides);
-  Imported imported = model.read_foreign(file);
+  engine::GivenWeights given = engine::read_given_weights(file, model);
   return engine::about(file, [&] {
-    io::SpecEntries entries;
-    for (const auto& [key, value] : imported.settings) entries[key] = {.value = value};
-    const engine::ResolvedSpec spec(model, engine::definition_of(model.task).keys(), entries,
-                                    overrides.data().entries);
-    io::Checkpoint checkpoint{
-        .written_by = std::string(version()), .model = model.name, .spec = spec.text()};
-    const bool regresses = spec["data.objective"].text() == "regress";
-    (regresses ? engine::Objective::unscaled_regression() : engine::Objective::classification())
-        .store(checkpoint.task);
-    checkpoint.members.push_back({.id = "imported", .tensors = std::move(imported.weights)});
-    return Predictor(engine::make_predictor(model, std::move(checkpoint)));
+    const bool is_own = given.origin && given.origin->model == model.name;
+    io::Checkpoint checkpoint = is_own ? *given.origin : engine::describe(model, given, overrides);
+    checkpoint.kind = io::CheckpointKind::model;
+    checkpoint.written_by = version();
+    checkpoint.members.front().tensors = std::move(given.weights);
+    return Predictor(
+        engine::make_predictor(model, std::move(checkpoint), is_own ? overrides : Spec()));
   });
 }
 
-void Predictor::save(const fs::path& file) const { io::write_checkpoint(file, data_->checkpoint); }
+void Predictor::save(const fs::path& file) const {
+  if (file.extension() == ".safetensors") {
+    engine::export_safetensors(file, data_->checkpoint, data_->spec);
+  } else {
+    io::write_checkpoint(file, data_->checkpoint);
+  }
+}
 
 FileInfo inspect(const fs::path& path) {
   const fs::path file = io::model_file(path);

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "engine/tasks/examples.h"
+#include "engine/predict/scorer.h"
 #include "io/checkpoint.h"
 
 namespace covey {
@@ -16,8 +16,10 @@ struct Predictor::Data {
   engine::ResolvedSpec spec;
   std::vector<Settings> settings;  ///< Of each of the checkpoint's members.
 
-  std::vector<float> predict(const Dataset& data, engine::Runtime& runtime) const;
-  Evaluation evaluate(const engine::Examples& examples, engine::Runtime& runtime) const;
+  /// Its members as a scorer takes them, and their shares of the output.
+  std::vector<engine::Network> networks() const;
+  std::vector<double> shares() const;
+  Evaluation evaluate(const engine::Examples& examples, const engine::Scorer& scorer) const;
 };
 
 namespace engine {

@@ -6,14 +6,24 @@
 #include <memory>
 #include <vector>
 
+#include "engine/nn/weights.h"
+#include "engine/tasks/objective.h"
 #include "engine/tasks/task.h"
 
 namespace covey::engine {
 
-/// Records the model's output, [batch], for those row numbers. It is fused unless the settings say
-/// no.
+/// Records the model's output for those row numbers, in the shape that the objective's loss takes.
+/// It is fused unless the settings say no.
 Tensor record_forward(const Model& model, const Settings& settings, const Inputs& inputs,
-                      Tensor rows);
+                      const Objective& objective, Tensor rows);
+
+/// The tensors that the model has when the task wants so many outputs.
+NamedShapes shapes_of(const Model& model, const Settings& settings, const Inputs& inputs,
+                      Index outputs);
+
+/// The names of those whose shapes follow the number of outputs.
+std::vector<std::string> head_of(const Model& model, const Settings& settings,
+                                 const Inputs& inputs);
 
 /// A graph and its plan. It serves every trial whose graph has the same structure.
 struct Program {

@@ -8,13 +8,11 @@
 #include <limits>
 #include <map>
 
-#include "engine/nn/weights.h"
 #include "engine/ops/ops.h"
 
 namespace covey::engine {
 namespace {
 
-constexpr Index kElementsPerBatch = 1 << 15;
 constexpr Index kLargestBatch = 256;
 constexpr Index kResultBytesPerPack = 32 << 20;
 constexpr Index kFewestRowsToSplit = 512;
@@ -22,20 +20,10 @@ constexpr Index kFewestRowsToSplit = 512;
 /// A row's output does not depend on its batch, so the device may ask for a larger one.
 Index batch_for(const Inputs& inputs, const Device& device) {
   const auto fitting =
-      static_cast<std::uint64_t>(std::max<Index>(kElementsPerBatch / inputs.row_elements, 1));
+      static_cast<std::uint64_t>(std::max<Index>(inputs.batch_elements / inputs.row_elements, 1));
   const Index batch = std::min(static_cast<Index>(std::bit_floor(fitting)), kLargestBatch);
   const auto all = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(inputs.rows)));
-  return std::clamp(all, batch, batch * device.batch_factor());
-}
-
-std::unique_ptr<Graph> record_scoring(const Model& model, const Settings& settings,
-                                      const Inputs& inputs, Index batch, Index steps) {
-  auto graph = std::make_unique<Graph>(Mode::evaluation);
-  const Tensor rows = batch_rows({.batch = batch}, graph->table(kListTable));
-  store_step(record_forward(model, settings, inputs, rows), steps);
-  advance(*graph, {});
-  graph->prune();
-  return graph;
+  return std::min(all, batch * device.batch_factor());
 }
 
 /// What all requests with the same settings share.
@@ -46,17 +34,42 @@ struct Recorded {
 
 }  // namespace
 
-Scorer::Scorer(Runtime& runtime, const Model& model, const Settings& learned, Index pack_cap)
+Scorer::Scorer(Runtime& runtime, const Model& model, const ResolvedSpec& spec,
+               const Settings& learned, Index pack_cap)
     : runtime_(runtime),
       model_(model),
+      spec_(spec),
       learned_(learned),
       objective_(Objective::from(learned)),
       pack_cap_(pack_cap) {}
 
+std::unique_ptr<Graph> Scorer::record(const Settings& settings, const Inputs& inputs,
+                                      Index steps) const {
+  auto graph = std::make_unique<Graph>(Mode::evaluation, objective_.outputs());
+  const Tensor rows =
+      batch_rows({.batch = batch_for(inputs, runtime_.device())}, graph->table(kListTable));
+  store_step(record_forward(model_, settings, inputs, objective_, rows), steps);
+  advance(*graph, {});
+  graph->prune();
+  return graph;
+}
+
+void Scorer::run(Executor& executor, std::span<MemberState* const> pack, Index steps,
+                 Index step_elements) const {
+  const auto on_steps = [&](Index done) {
+    if (!progress_) return runtime_.carry_on();
+    const double elements = progress_->done + static_cast<double>(done * step_elements);
+    const double fraction = std::min(elements / progress_->elements, 1.0);
+    return runtime_.report({"predict", fraction, fraction * static_cast<double>(progress_->rows),
+                            progress_->watch.seconds()});
+  };
+  if (!executor.run(pack, steps, on_steps)) throw Interrupted("interrupted");
+  if (progress_) progress_->done += static_cast<double>(std::ssize(pack) * steps * step_elements);
+}
+
 void Scorer::check(const Inputs& inputs, const Settings& settings) const {
   Device& device = runtime_.device();
-  const Plan plan =
-      make_plan(*record_scoring(model_, settings, inputs, batch_for(inputs, device), 1));
+  const Plan plan = make_plan(*record(settings, inputs, 1));
   pack_size(device, plan, 1, 1);
   device.check(plan);
 }
@@ -74,7 +87,7 @@ void Scorer::score(const Inputs& inputs, const RowLists& lists,
   for (std::size_t i = 0; i < requests.size(); ++i) {
     Recorded& entry = recorded[requests[i].network.settings];
     if (!entry.program) {
-      auto graph = record_scoring(model_, *requests[i].network.settings, inputs, batch, steps);
+      auto graph = record(*requests[i].network.settings, inputs, steps);
       entry.scalars = scalars_of(*graph);
       entry.program = programs.intern(std::move(graph));
     }
@@ -98,18 +111,21 @@ void Scorer::score(const Inputs& inputs, const RowLists& lists,
       std::vector<MemberState*> pack(states.size());
       runtime_.pool().for_each(std::ssize(states), [&](Index i, int /*thread*/) {
         const auto& [network, rows] = requests[group[first + i]];
-        states[i] = {.weights = flat_weights(program->graph->parameters(), *network.weights),
+        FlatWeights flat = flat_weights(*program->graph, *network.weights);
+        states[i] = {.weights = std::move(flat.weights),
+                     .statistics = std::move(flat.statistics),
                      .scalars = recorded.at(network.settings).scalars,
                      .cursor = {.list_begin = rows.begin, .list_count = rows.count},
                      .results = std::vector<float>(result_bytes / sizeof(float))};
         pack[i] = &states[i];
       });
-      executor->run(pack, steps, {});
+      run(*executor, pack, steps, batch * inputs.row_elements);
       runtime_.pool().for_each(std::ssize(states), [&](Index i, int /*thread*/) {
         const std::size_t request = group[first + i];
-        const std::span outputs = std::span(states[i].results).first(requests[request].rows.count);
-        objective_.restore(outputs);
-        on_outputs(request, outputs);
+        const Index rows = requests[request].rows.count;
+        const Index width = std::ssize(states[i].results) / (steps * batch);
+        on_outputs(request,
+                   objective_.restore(std::span(states[i].results).first(rows * width), rows));
       });
     }
   }
@@ -129,11 +145,14 @@ std::vector<std::vector<float>> Scorer::score_all_rows(const Inputs& inputs,
       requests.push_back({network, {begin, std::min(part_rows, inputs.rows - begin)}});
     }
   }
-  std::vector<std::vector<float>> result(networks.size(), std::vector<float>(inputs.rows));
+  std::vector<std::vector<float>> result(networks.size());
+  const Index width =
+      objective_.kind() == Objective::Kind::denoising ? inputs.row_elements : objective_.outputs();
+  for (std::vector<float>& each : result) each.resize(inputs.rows * width);
   const std::size_t per_network = requests.size() / networks.size();
   score(inputs, lists, requests, [&](std::size_t request, std::span<const float> outputs) {
     std::ranges::copy(outputs,
-                      result[request / per_network].begin() + requests[request].rows.begin);
+                      result[request / per_network].begin() + requests[request].rows.begin * width);
   });
   return result;
 }
@@ -141,15 +160,16 @@ std::vector<std::vector<float>> Scorer::score_all_rows(const Inputs& inputs,
 std::vector<std::vector<float>> Scorer::predict(const Dataset& data,
                                                 std::span<const Network> networks) const {
   const TaskDefinition& task = definition_of(model_.task);
-  const Inputs whole = task.inputs(data, learned_);
+  const Inputs whole = task.inputs(data, learned_, spec_);
+  const Index width = objective_.outputs();
   std::vector<std::vector<float>> result(networks.size());
   std::vector<Network> uncut;
   for (std::size_t n = 0; n < networks.size(); ++n) {
     const auto keep_largest = [&](const Inputs& pieces) {
-      result[n].resize(whole.rows, -std::numeric_limits<float>::infinity());
+      result[n].resize(whole.rows * width, -std::numeric_limits<float>::infinity());
       const std::vector<float> outputs = score_all_rows(pieces, networks.subspan(n, 1)).front();
-      for (Index i = 0; i < pieces.rows; ++i) {
-        float& best = result[n][pieces.owners[i]];
+      for (Index i = 0; i < pieces.rows * width; ++i) {
+        float& best = result[n][pieces.owners[i / width] * width + i % width];
         if (outputs[i] > best || std::isnan(outputs[i])) best = outputs[i];
       }
     };

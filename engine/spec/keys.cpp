@@ -10,13 +10,16 @@ std::vector<Key> common_keys() {
     {.name = "seed", .type = integer, .fallback = 1, .min = 0,
      .help = "Decides the trials, the folds, the first weights and the batches"},
     {.name = "model.name", .type = text, .help = "The model"},
+    {.name = "model.weights", .type = paths,
+     .help = "Weights to start from: a .safetensors or .covey file, or a run folder",
+     .check = [](const Value& value) { return value.is_list() ? "it takes one path" : ""; }},
 
     {.name = "data.train", .type = paths, .help = "The training data"},
     {.name = "data.valid", .type = paths, .help = "Validation data, in place of folds"},
     {.name = "data.test", .type = paths, .help = "Test data, which never selects anything"},
     {.name = "data.objective", .type = text, .fallback = "auto",
      .words = {"auto", "classify", "regress"},
-     .help = "auto classifies if all targets are 0 or 1 (or -1 or 1), or if there are none"},
+     .help = "auto classifies words, labels of 0 and 1, and a few whole numbers"},
     {.name = "data.shuffle", .type = text, .fallback = "epoch", .words = {"epoch", "once", "never"},
      .help = "When the order of the training rows is shuffled"},
 
@@ -53,6 +56,8 @@ std::vector<Key> common_keys() {
      .help = "The length in passes over the training rows, in place of steps"},
     {.name = "train.validate_every", .type = integer, .fallback = 0, .min = 0, .max = 1e12,
      .help = "In steps; 0 validates only at the end"},
+    {.name = "train.validations", .type = integer, .min = 1, .max = 1e6,
+     .help = "At most so many, evenly spread, in place of validate_every"},
     {.name = "train.checkpoint_seconds", .fallback = 60.0, .min = 0,
      .help = "The members' best weights are saved at the first validation after so long"},
 
@@ -63,7 +68,8 @@ std::vector<Key> common_keys() {
     {.name = "sweep.seeds", .type = integer, .fallback = 1, .min = 1, .max = 1e6,
      .help = "Repeats of each trial and fold"},
     {.name = "sweep.metric", .type = text, .fallback = "loss",
-     .words = {"loss", "auc", "accuracy", "pearson", "spearman"}, .help = "What ranks the trials"},
+     .words = {"loss", "auc", "accuracy", "pearson", "spearman", "psnr"},
+     .help = "What ranks the trials"},
     {.name = "sweep.refits", .type = integer, .fallback = 0, .min = 0, .max = 1000,
      .help = "Members retrained on all the training data with the winning trial"},
 

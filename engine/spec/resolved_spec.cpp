@@ -76,16 +76,16 @@ void ResolvedSpec::apply(const io::SpecEntries& entries) {
     }
     entries_[name] = checked(key->second, given);
   }
-  choose_length(entries);
+  choose_between(entries, "train.steps", "train.epochs");
+  choose_between(entries, "train.validate_every", "train.validations");
 }
 
-void ResolvedSpec::choose_length(const io::SpecEntries& entries) {
-  const bool steps = entries.contains("train.steps");
-  const bool epochs = entries.contains("train.epochs");
-  if (steps && epochs)
-    refuse("train.epochs", "train.steps and train.epochs are both set; keep one");
-  if (steps) settle("train.epochs", {});
-  if (epochs) settle("train.steps", {});
+void ResolvedSpec::choose_between(const io::SpecEntries& entries, const char* one,
+                                  const char* other) {
+  if (entries.contains(one) && entries.contains(other))
+    refuse(other, fmt::format("{} and {} are both set; keep one", one, other));
+  if (entries.contains(one)) settle(other, {});
+  if (entries.contains(other)) settle(one, {});
 }
 
 void ResolvedSpec::drop_irrelevant_keys() {

@@ -53,7 +53,8 @@ class ResolvedSpec {
  private:
   const io::SpecEntry& entry(std::string_view key) const;
   void apply(const io::SpecEntries& entries);
-  void choose_length(const io::SpecEntries& entries);
+  /// Setting either key replaces the other.
+  void choose_between(const io::SpecEntries& entries, const char* one, const char* other);
   void drop_irrelevant_keys();
   void size_sweep();
 

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "engine/ops/ops.h"
+#include "engine/predict/denoiser.h"
 #include "io/run_folder.h"
 
 namespace covey {
@@ -61,22 +62,62 @@ void check_metric(const ResolvedSpec& spec, const Objective& objective) {
   const std::vector<std::string> names = objective.metric_names();
   const std::string& metric = spec["sweep.metric"].text();
   if (std::ranges::count(names, metric) > 0) return;
-  spec.refuse("sweep.metric", fmt::format("sweep.metric is \"{}\", but a {} has only {}", metric,
-                                          objective.classifies() ? "classifier" : "regressor",
-                                          fmt::join(names, ", ")));
+  spec.refuse("sweep.metric",
+              fmt::format("sweep.metric is \"{}\", but a {} has only {}", metric,
+                          objective.classifies()                            ? "classifier"
+                          : objective.kind() == Objective::Kind::regression ? "regressor"
+                                                                            : "denoiser",
+                          fmt::join(names, ", ")));
+}
+
+/// The weights to start from must fit the trial, but for a head that is missing or of another size.
+void check_start(const Job& job, const Trial& trial, const GivenWeights& given) {
+  const NamedShapes wanted = named_shapes(*trial.program->graph);
+  const std::vector<std::string> head = head_of(job.model, trial.settings, job.data.train_inputs);
+  std::vector<std::string> replaced;
+  std::string change;
+  for (const auto& [name, shape] : wanted) {
+    if (std::ranges::count(head, name) == 0) continue;
+    const auto found = given.weights.find(name);
+    const Shape theirs = found == given.weights.end() ? Shape() : found->second.shape;
+    if (theirs == shape) continue;
+    if (!theirs.empty() &&
+        !std::ranges::equal(std::span(theirs).subspan(1), std::span(shape).subspan(1)))
+      continue;
+    replaced.push_back(name);
+    if (change.empty())
+      change = fmt::format("{} is {} there and {} here", name,
+                           theirs.empty() ? "missing" : to_string(theirs), to_string(shape));
+  }
+  try {
+    check_weights(wanted, given.weights, replaced);
+  } catch (const InputError& error) {
+    throw InputError(
+        fmt::format("{}:\n  {}", describe_misfit(given, job.model, trial.settings), error.what()));
+  }
+  if (job.programs.all().size() > 1) return;
+  job.runtime.note(fmt::format("starting from {}{}", given.file.string(),
+                               replaced.empty() ? "" : ", with a new head: " + change));
 }
 
 /// Meets now whatever would stop the program's members later.
 void check_program(Job& job, const Trial& trial) {
+  if (job.data.start) check_start(job, trial, *job.data.start);
   pack_size(job.runtime.device(), trial.program->plan, 1, 1);
   job.runtime.device().check(trial.program->plan);
+  if (job.model.task == Task::denoising) {
+    const Denoiser denoiser(job.scorer, {{&trial.settings}});
+    denoiser.check(job.data.valid.data);
+    if (job.data.test) denoiser.check(job.data.test->data);
+    return;
+  }
   job.scorer.check(job.data.valid_inputs, trial.settings);
   if (!job.data.test) return;
   const TaskDefinition& task = definition_of(job.model.task);
   const Dataset& test = job.data.test->data;
   const auto check = [&](const Inputs& inputs) { job.scorer.check(inputs, trial.settings); };
   if (!task.cut(test, job.data.learned, trial.settings, check))
-    check(task.inputs(test, job.data.learned));
+    check(task.inputs(test, job.data.learned, job.spec));
 }
 
 }  // namespace
@@ -88,7 +129,7 @@ Job::Job(const Model& job_model, const Splits& splits, const Spec& given,
       runtime(options.context, cuda_options),
       spec(resolve(model, given, options, runtime)),
       data(load_training_data(model, splits, spec, runtime)),
-      scorer(runtime, model, data.learned, options.pack),
+      scorer(runtime, model, spec, data.learned, options.pack),
       only(chosen_member(options.only, spec)) {
   check_metric(spec, data.objective);
   if (spec.draw(0).contains("model.window")) {
@@ -149,7 +190,6 @@ DryRun dry_run(const Model& model, const Spec& spec, const TrainOptions& options
                 .trials = std::ssize(job.trials),
                 .members = std::ssize(job.members),
                 .refits = std::ssize(job.refit_seeds())};
-  const Index interval = job.spec["train.validate_every"].integer();
   Index largest_member = 0;
   Index largest_pack = 0;
   Index kept = 0;
@@ -164,6 +204,7 @@ DryRun dry_run(const Model& model, const Spec& spec, const TrainOptions& options
     result.groups.push_back({count, kernels::ceil_div(count, size), parameters, trial.batch,
                              trial.steps, device.kernel_names(program->plan)});
 
+    const Index interval = trial.steps_per_round;
     const Index reviews = interval > 0 ? kernels::ceil_div(trial.steps, interval) : 1;
     const Index member_bytes =
         parameters * Index{sizeof(float)} + kBytesPerHeader + (reviews + 1) * kBytesPerRecord;

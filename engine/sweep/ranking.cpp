@@ -30,7 +30,7 @@ TrialResult summarise(std::vector<const Member*> members, const std::string& met
                      .mean = kUndefined,
                      .deviation = kUndefined,
                      .settings = trial.drawn};
-  std::erase_if(members, [](const Member* member) { return member->best_weights.empty(); });
+  std::erase_if(members, [](const Member* member) { return !member->has_weights(); });
   if (members.empty()) return result;
   result.members = std::ssize(members);
 
@@ -78,8 +78,8 @@ std::vector<RankedTrial> rank_trials(const std::deque<Member>& members, const st
 std::vector<double> choose_ensemble(std::span<const std::vector<float>> outputs,
                                     std::span<const float> targets, const Objective& objective) {
   std::vector<double> shares(outputs.size());
-  std::vector<double> sums(targets.size());
-  std::vector<float> mean(targets.size());
+  std::vector<double> sums(outputs.front().size());
+  std::vector<float> mean(sums.size());
   double lowest = std::numeric_limits<double>::infinity();
   int picks = 0;
   for (; picks < kMostPicks; ++picks) {

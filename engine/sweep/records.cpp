@@ -4,6 +4,7 @@
 #include <covey/version.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "io/csv.h"
 
@@ -59,6 +60,7 @@ std::string members_csv(const Job& job) {
   Row row{"member", "state", "step", "best_step"};
   for (const MetricColumns* columns : {&valid, &test, &train}) columns->add_header(row);
   row.emplace_back("digest");
+  row.emplace_back("samples_per_second");
   io::append_csv_row(csv, row);
   for (const Member& member : job.members) {
     const MemberResult& result = member.result;
@@ -67,6 +69,8 @@ std::string members_csv(const Job& job) {
     test.add_values(row, result.test);
     train.add_values(row, result.train);
     row.emplace_back(result.digest);
+    row.push_back(result.step > 0 ? Value(std::round(result.samples_per_second * 100) / 100)
+                                  : Value());
     io::append_csv_row(csv, row);
   }
   return csv;
@@ -100,7 +104,7 @@ Value::List kernels_in_use(const Job& job) {
 }
 
 Settings run_fields(const Job& job, const RunSummary& summary, std::string_view state) {
-  const Timings& timings = job.timings;
+  const Seconds& seconds = summary.seconds;
   const Device& device = job.runtime.device();
   Settings fields{{"state", std::string(state)},
                   {"id", summary.id},
@@ -109,13 +113,15 @@ Settings run_fields(const Job& job, const RunSummary& summary, std::string_view 
                   {"device", summary.device},
                   {"kernels", kernels_in_use(job)},
                   {"libraries", device.library_versions()},
-                  {"samples", static_cast<std::int64_t>(timings.samples)},
-                  {"seconds.total", summary.seconds.total},
-                  {"seconds.load", timings.load},
-                  {"seconds.train", timings.train},
-                  {"seconds.validate", timings.validate},
-                  {"seconds.data_wait", device.data_wait_seconds()},
-                  {"seconds.checkpoint", timings.checkpoint}};
+                  {"samples", static_cast<std::int64_t>(summary.samples)},
+                  {"seconds.total", seconds.total},
+                  {"seconds.load", seconds.load},
+                  {"seconds.scan", seconds.scan},
+                  {"seconds.decode", seconds.decode},
+                  {"seconds.train", seconds.train},
+                  {"seconds.validate", seconds.validate},
+                  {"seconds.data_wait", seconds.data_wait},
+                  {"seconds.checkpoint", seconds.checkpoint}};
   for (const auto& [split, checksum] : job.data.checksums)
     fields["data." + split + ".checksum"] = checksum;
   const auto add_test = [&](const std::string& prefix,
@@ -127,6 +133,19 @@ Settings run_fields(const Job& job, const RunSummary& summary, std::string_view 
   add_test("test.best.", summary.best_test);
   add_test("test.ensemble.", summary.ensemble_test);
   return fields;
+}
+
+/// Many small members share a file. A large one has its own, so that finished members are not
+/// written again.
+bool is_large(const Member& member) {
+  constexpr Index kLargeBytes = 1 << 20;
+  return member.trial->program->plan.bytes[Storage::weights] >= kLargeBytes;
+}
+
+void write_own_file(const io::RunFolder& folder, const Job& job, const std::string& run_id,
+                    const Member& member) {
+  io::write_checkpoint(folder.prepare(io::own_weights_file(member.result.id)),
+                       checkpoint_of(job, run_id, io::CheckpointKind::model, std::array{&member}));
 }
 
 }  // namespace
@@ -163,11 +182,35 @@ void write_tables(const io::RunFolder& folder, const Job& job, const RunSummary&
 void write_member_weights(const io::RunFolder& folder, const Job& job, const std::string& run_id) {
   std::vector<const Member*> members;
   for (const Member& member : job.members) {
-    if (!member.best_weights.empty()) members.push_back(&member);
+    if (member.on_disk) continue;
+    if (member.best_weights.empty()) {
+      // It may have been saved before it diverged.
+      std::error_code ignored;
+      if (is_large(member))
+        std::filesystem::remove(folder.path() / io::own_weights_file(member.result.id), ignored);
+    } else if (is_large(member)) {
+      write_own_file(folder, job, run_id, member);
+    } else {
+      members.push_back(&member);
+    }
   }
   if (members.empty()) return;
   io::write_checkpoint(folder.prepare(io::kMemberWeightsFile),
                        checkpoint_of(job, run_id, io::CheckpointKind::members, members));
+}
+
+void put_away(const io::RunFolder& folder, const Job& job, const std::string& run_id,
+              Member& member) {
+  if (!is_large(member) || member.best_weights.empty()) return;
+  if (!member.on_disk) write_own_file(folder, job, run_id, member);
+  member.on_disk = true;
+  member.best_weights.clear();
+}
+
+void fetch_back(const io::RunFolder& folder, Member& member) {
+  if (!member.on_disk || !member.best_weights.empty()) return;
+  io::Checkpoint own = io::read_checkpoint(folder.path() / io::own_weights_file(member.result.id));
+  member.best_weights = std::move(own.members.front().tensors);
 }
 
 }  // namespace engine

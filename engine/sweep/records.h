@@ -19,7 +19,13 @@ io::Checkpoint checkpoint_of(const Job& job, const std::string& run_id, io::Chec
 void write_tables(const io::RunFolder& folder, const Job& job, const RunSummary& summary,
                   std::string_view state);
 
-/// Writes the best weights of every member that has some.
+/// Writes the best weights of every member that has some in memory.
 void write_member_weights(const io::RunFolder& folder, const Job& job, const std::string& run_id);
+
+/// Moves a finished member's best weights, if they are large, from memory to the member's own file;
+/// and back.
+void put_away(const io::RunFolder& folder, const Job& job, const std::string& run_id,
+              Member& member);
+void fetch_back(const io::RunFolder& folder, Member& member);
 
 }  // namespace covey::engine

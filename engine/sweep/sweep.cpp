@@ -7,6 +7,7 @@
 #include <random>
 
 #include "engine/predict/predictor.h"
+#include "engine/sweep/choice.h"
 #include "engine/sweep/ranking.h"
 #include "engine/sweep/records.h"
 #include "io/checksum.h"
@@ -17,10 +18,6 @@ namespace {
 
 constexpr double kSecondsBetweenTables = 5;
 constexpr double kShareOfTimeForTables = 0.02;
-constexpr Index kTestOutputsAtOnce = 1 << 23;
-constexpr Index kRowsToSeeVariation = 4096;
-/// Of a standardised output. A trained network's spread is about 1.
-constexpr double kConstantSpread = 1e-4;
 
 /// The one thing about a run that is not decided by its spec.
 std::string new_run_id() {
@@ -32,12 +29,6 @@ std::string new_run_id() {
 struct Group {
   std::vector<Member*> members;
   Index steps = 0;
-};
-
-struct Choice {
-  const Member* best = nullptr;
-  std::vector<const Member*> ensemble{};
-  std::vector<double> shares{};
 };
 
 class Sweep {
@@ -76,7 +67,7 @@ class Sweep {
     job_.runtime.note(fmt::format(
         "training {} member{} of {} trial{} to {}{}", job_.members.size(),
         job_.members.size() == 1 ? "" : "s", job_.trials.size(), job_.trials.size() == 1 ? "" : "s",
-        job_.spec["data.objective"].text(), folder_ ? ", in " + folder_->path().string() : ""));
+        job_.data.objective.description(), folder_ ? ", in " + folder_->path().string() : ""));
   }
 
   void search() {
@@ -115,11 +106,24 @@ class Sweep {
                         job_.timings.samples + samples_in(group, steps_this_round));
         };
         trainer.train(rest.first(size), group.steps, {on_steps, [this] { save_when_due(); }});
+        for (Member* member : rest.first(size)) {
+          if (member->id.fold) set_aside(*member);
+        }
         settled += samples_in(group, size * group.steps);
         rest = rest.subspan(size);
       }
     }
     if (!report(total, job_.timings.samples)) throw Interrupted("interrupted");
+  }
+
+  void set_aside(Member& member) {
+    const Timed timed(job_.timings.checkpoint);
+    if (folder_) put_away(*folder_, job_, id_, member);
+  }
+
+  void bring_back(Member& member) {
+    const Timed timed(job_.timings.checkpoint);
+    if (folder_) fetch_back(*folder_, member);
   }
 
   RankedTrial find_winner() {
@@ -154,84 +158,38 @@ class Sweep {
     train_phase("refit", {group});
     std::erase_if(group.members,
                   [](const Member* member) { return member->result.state != State::complete; });
-    if (!group.members.empty()) return choose_among(group.members);
+    if (!group.members.empty()) return choose_among(job_, group.members);
     job_.runtime.warn(
         "every refit diverged, so the best model is a member of the search, and there is no "
         "ensemble");
     return {best_member_of(*winner.trial)};
   }
 
-  const Member* best_member_of(const Trial& trial) const {
-    std::vector<const Member*> candidates;
-    for (const Member& member : job_.members) {
+  Member* best_member_of(const Trial& trial) {
+    std::vector<Member*> candidates;
+    for (Member& member : job_.members) {
       if (member.trial == &trial && !member.result.valid.empty()) candidates.push_back(&member);
     }
-    return std::ranges::min(candidates, {}, [&](const Member* member) {
+    Member* best = std::ranges::min(candidates, {}, [&](const Member* member) {
       return cost(metric_, member->result.valid.at(metric_));
     });
+    bring_back(*best);
+    return best;
   }
 
-  std::vector<std::vector<float>> training_outputs(std::span<const Member* const> members,
-                                                   RowList rows) const {
-    std::vector<ScoreRequest> requests;
-    for (const Member* member : members)
-      requests.push_back({{&member->trial->settings, &member->best_weights}, rows});
-    std::vector<std::vector<float>> result(members.size());
-    job_.scorer.score(job_.data.train_inputs, job_.data.lists, requests,
-                      [&](std::size_t i, std::span<const float> outputs) {
-                        result[i].assign(outputs.begin(), outputs.end());
-                      });
-    return result;
-  }
-
-  Choice choose_among(const std::vector<Member*>& refits) {
-    const Timed timed(job_.timings.validate);
-    const TrainingData& data = job_.data;
-    const std::vector<float> targets = data.train.targets_of(data.lists.rows(data.sample));
-    const std::vector<std::vector<float>> outputs = training_outputs(refits, data.sample);
-    const std::vector<double> shares = choose_ensemble(outputs, targets, data.objective);
-
-    Choice choice;
-    for (std::size_t i = 0; i < refits.size(); ++i) {
-      refits[i]->result.train = data.objective.metrics(outputs[i], targets);
-      if (shares[i] == 0) continue;
-      choice.ensemble.push_back(refits[i]);
-      choice.shares.push_back(shares[i]);
-    }
-    choice.best = std::ranges::min(refits, {}, [](const Member* member) {
-      return cost("loss", member->result.train.at("loss"));
-    });
-    return choice;
-  }
-
-  void warn_if_constant(const Member& member) const {
-    const RowList sample{job_.data.sample.begin,
-                         std::min(job_.data.sample.count, kRowsToSeeVariation)};
-    const auto [low, high] =
-        std::ranges::minmax(training_outputs(std::array{&member}, sample).front());
-    if (high - low > kConstantSpread * std::sqrt(job_.data.objective.restore_loss(1))) return;
-    job_.runtime.warn(
-        fmt::format("the chosen model's output is constant ({:.4g} for every row), so it has "
-                    "learned nothing; train for longer, or with another optimizer.lr",
-                    high));
-  }
-
-  void test_members(const Examples& test) {
-    std::vector<Member*> tested;
-    std::vector<Network> networks;
+  /// Those in memory go together, and those on disk one at a time.
+  void test_all_members() {
+    std::vector<Member*> in_memory;
+    std::vector<Member*> on_disk;
     for (Member& member : job_.members) {
-      if (member.best_weights.empty()) continue;
-      tested.push_back(&member);
-      networks.push_back({&member.trial->settings, &member.best_weights});
+      if (member.has_weights())
+        (member.best_weights.empty() ? on_disk : in_memory).push_back(&member);
     }
-    const Index at_once = std::max<Index>(kTestOutputsAtOnce / test.data.rows(), 1);
-    for (Index first = 0; first < std::ssize(tested); first += at_once) {
-      const Index count = std::min(at_once, std::ssize(tested) - first);
-      const auto outputs =
-          job_.scorer.predict(test.data, std::span(networks).subspan(first, count));
-      job_.runtime.pool().for_each(count, [&](Index i, int /*thread*/) {
-        tested[first + i]->result.test = job_.data.objective.metrics(outputs[i], test.targets);
-      });
+    test_members(job_, in_memory);
+    for (Member* member : on_disk) {
+      bring_back(*member);
+      test_members(job_, std::array{member});
+      set_aside(*member);
     }
   }
 
@@ -249,29 +207,34 @@ class Sweep {
       if (blended) io::write_checkpoint(folder_->path() / io::kEnsembleFile, blended->checkpoint);
       write_member_weights(*folder_, job_, id_);
     }
-    {
+    warn_if_constant(job_, *choice.best);
+    if (job_.data.test) {
+      test_all_members();
+      best_test_ = {job_.data.test->data.rows(), choice.best->result.test};
       const Timed timed(job_.timings.validate);
-      warn_if_constant(*choice.best);
-      if (job_.data.test) {
-        test_members(*job_.data.test);
-        best_test_ = best->evaluate(*job_.data.test, job_.runtime);
-        if (blended) ensemble_test_ = blended->evaluate(*job_.data.test, job_.runtime);
-      }
+      if (blended) ensemble_test_ = blended->evaluate(*job_.data.test, job_.scorer);
     }
     save_tables("complete");
     return {summary(), Predictor(best), blended ? std::optional(Predictor(blended)) : std::nullopt};
   }
 
   RunSummary summary() const {
-    RunSummary result{
-        .id = id_,
-        .folder = folder_ ? folder_->path() : std::filesystem::path(),
-        .device = job_.runtime.device().description(),
-        .metric = metric_,
-        .best_test = best_test_,
-        .ensemble_test = ensemble_test_,
-        .seconds = {.total = job_.timings.total.seconds(), .train = job_.timings.train},
-        .samples = job_.timings.samples};
+    const Timings& timings = job_.timings;
+    RunSummary result{.id = id_,
+                      .folder = folder_ ? folder_->path() : std::filesystem::path(),
+                      .device = job_.runtime.device().description(),
+                      .metric = metric_,
+                      .best_test = best_test_,
+                      .ensemble_test = ensemble_test_,
+                      .seconds = {.total = timings.total.seconds(),
+                                  .load = timings.load,
+                                  .scan = job_.data.scan_seconds,
+                                  .decode = job_.data.decode_seconds,
+                                  .train = timings.train,
+                                  .data_wait = job_.runtime.device().data_wait_seconds(),
+                                  .validate = timings.validate,
+                                  .checkpoint = timings.checkpoint},
+                      .samples = timings.samples};
     for (RankedTrial& ranked : rank_trials(job_.members, metric_))
       result.trials.push_back(std::move(ranked.result));
     for (const Member& member : job_.members) result.members.push_back(member.result);

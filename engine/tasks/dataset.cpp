@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "engine/ops/ops.h"
+#include "io/checksum.h"
 
 namespace covey {
 namespace engine {
@@ -30,6 +31,29 @@ void SequenceRows::append(const SequenceRows& more) {
 
 Index SequenceRows::longest() const {
   return std::ranges::max(ranges, {}, &kernels::BaseRange::length).length;
+}
+
+std::string checksum_of(const Dataset& data) {
+  std::uint64_t sum = 0;
+  const auto add = [&](const auto& values) {
+    sum = io::checksum(std::as_bytes(std::span(values)), sum);
+  };
+  add(data.data().targets);
+  if (const auto* array = std::get_if<Array>(&data.data().inputs)) {
+    add(array->values);
+  } else if (const auto* sequences = std::get_if<SequenceRows>(&data.data().inputs)) {
+    add(sequences->ranges);
+    add(sequences->bases);
+  } else {
+    add(std::get<ImageRows>(data.data().inputs).fingerprints);
+  }
+  if (const auto& clean = data.data().clean) add(clean->fingerprints);
+  for (const std::string& name : data.data().classes) add(name);
+  return io::to_hex(sum);
+}
+
+const char* kind_of_rows(const Dataset& data) {
+  return std::array{"arrays", "sequences", "images"}.at(data.data().inputs.index());
 }
 
 }  // namespace engine
@@ -89,6 +113,8 @@ const Dataset::Data& Dataset::data() const {
 std::int64_t Dataset::rows() const {
   if (!data_) return 0;
   if (const auto* array = std::get_if<Array>(&data_->inputs)) return array->shape.front();
+  if (const auto* images = std::get_if<engine::ImageRows>(&data_->inputs))
+    return std::ssize(images->ranges);
   return std::ssize(std::get<engine::SequenceRows>(data_->inputs).ranges);
 }
 

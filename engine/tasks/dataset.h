@@ -3,11 +3,13 @@
 
 #include <covey/dataset.h>
 
+#include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "engine/graph/graph.h"
+#include "engine/plan/plan.h"
 #include "io/sequences.h"
 
 namespace covey {
@@ -27,13 +29,37 @@ struct SequenceRows {
   Index longest() const;
 };
 
+struct ImageRows {
+  Table bytes{};
+  std::vector<kernels::ImageRange> ranges{};
+  std::vector<std::uint64_t> fingerprints{};
+
+  std::span<const std::byte> row(Index index) const {
+    const kernels::ImageRange& range = ranges[index];
+    return {static_cast<const std::byte*>(bytes.data.get()) + range.start,
+            static_cast<std::size_t>(range.bytes())};
+  }
+};
+
+/// Of the decoded rows, so that it does not depend on how a file was saved.
+std::string checksum_of(const Dataset& data);
+
+/// "arrays", "sequences" or "images".
+const char* kind_of_rows(const Dataset& data);
+
 }  // namespace engine
 
 struct Dataset::Data {
   std::string source{};  ///< What messages call it.
-  std::variant<Array, engine::SequenceRows> inputs{};
+  std::variant<Array, engine::SequenceRows, engine::ImageRows> inputs{};
   std::vector<float> targets{};      ///< One for each row, or none.
   std::vector<std::string> names{};  ///< Of the first rows; the rest, and empty ones, go by number.
+  std::vector<std::string>
+      classes{};  ///< If the source names them; targets are then their numbers.
+  std::optional<std::vector<std::string>> columns{};  ///< Of a table from a file; maybe unnamed.
+  std::optional<engine::ImageRows> clean{};           ///< The partner of each noisy image.
+  double scan_seconds = 0;
+  double decode_seconds = 0;
 };
 
 }  // namespace covey

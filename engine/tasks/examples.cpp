@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "engine/ops/ops.h"
+#include "engine/tasks/classes.h"
 #include "engine/tasks/shuffle.h"
 
 namespace covey::engine {
@@ -48,7 +49,8 @@ Dataset with_rows(const Dataset& data, SequenceRows rows) {
 }  // namespace
 
 bool Examples::lacks_negatives(const Objective& objective) const {
-  return objective.classifies() && std::ranges::find(targets, 0.0F) == targets.end();
+  return objective.kind() == Objective::Kind::binary &&
+         std::ranges::find(targets, 0.0F) == targets.end();
 }
 
 std::vector<std::int32_t> Examples::cycled(std::span<const std::int32_t> rows, Index pairs) const {
@@ -70,14 +72,27 @@ std::vector<float> Examples::targets_of(std::span<const std::int32_t> rows) cons
   return result;
 }
 
-Objective choose_objective(const Dataset& train, ResolvedSpec& spec) {
+Objective choose_objective(Task task, const Dataset& train, ResolvedSpec& spec) {
+  if (task == Task::denoising) return Objective::denoising();
   const std::vector<float>& targets = train.data().targets;
+  const bool named = !train.data().classes.empty();
+  const bool binary = !named && first_non_label(targets) == targets.end();
   if (spec["data.objective"].text() == "auto") {
-    const bool labelled = has_negatives_file(spec) || first_non_label(targets) == targets.end();
+    const bool labelled = binary || named || has_negatives_file(spec) || looks_like_classes(train);
     spec.settle("data.objective", labelled ? "classify" : "regress");
   }
-  if (spec["data.objective"].text() == "classify") return Objective::classification();
+  if (spec["data.objective"].text() == "classify") {
+    const bool is_images = std::holds_alternative<ImageRows>(train.data().inputs);
+    const bool one_logit =
+        task == Task::sequences || has_negatives_file(spec) || (binary && !is_images);
+    return one_logit ? Objective::classification() : Objective::of_classes(classes_of(train));
+  }
 
+  if (named) {
+    spec.refuse("data.objective",
+                fmt::format("{} has classes, such as \"{}\", and so no values to regress on",
+                            train.data().source, train.data().classes.front()));
+  }
   if (has_negatives_file(spec))
     spec.refuse("data.negatives", "data.negatives has no meaning in a regression");
   require(!targets.empty(), "{}: there are no values to regress on", train.data().source);
@@ -89,11 +104,18 @@ Objective choose_objective(const Dataset& train, ResolvedSpec& spec) {
 
 Examples examples_of(const Dataset& data, const Dataset& negatives, const Objective& objective) {
   const std::string& source = data.data().source;
-  require(!data.data().targets.empty() || (objective.classifies() && is_sequences(data)),
-          "{}: there are no {}", source,
-          objective.classifies() ? "labels" : "values to compare with");
-  if (!objective.classifies()) {
-    require(!negatives, "data.negatives has no meaning in a regression");
+  const bool binary = objective.kind() == Objective::Kind::binary;
+  require(!negatives || objective.classifies(), "data.negatives has no meaning in a regression");
+  require(!negatives || (binary && is_sequences(data) && is_sequences(negatives)),
+          "data.negatives serves sequences of two classes alone");
+  if (objective.kind() == Objective::Kind::denoising) return {.data = data, .drawn = data.rows()};
+  require(!data.data().targets.empty() || (binary && is_sequences(data)), "{}: there are no {}",
+          source, objective.classifies() ? "labels" : "values to compare with");
+  if (objective.kind() == Objective::Kind::classes)
+    return {
+        .data = data, .targets = class_numbers(data, objective.classes()), .drawn = data.rows()};
+  if (!binary) {
+    require(data.data().classes.empty(), "{} has classes, but the model gives values", source);
     return {.data = data, .targets = data.data().targets, .drawn = data.rows()};
   }
 
@@ -136,7 +158,7 @@ Examples test_examples(const Dataset& data, const Dataset& negatives, const Obje
 }
 
 Dataset read_negatives(const TaskDefinition& task, const ResolvedSpec& spec,
-                       const std::string& split, const Runtime& runtime) {
+                       const std::string& split, Runtime& runtime) {
   if (!has_negatives_file(spec)) return {};
   return task.read({.paths = paths_of(spec["data.negatives"]), .split = split, .targets = false},
                    spec, runtime);

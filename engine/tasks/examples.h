@@ -10,7 +10,7 @@ namespace covey::engine {
 
 struct Examples {
   Dataset data{};
-  std::vector<float> targets{};  ///< For every row of `data`, in their own units.
+  std::vector<float> targets{};  ///< For every row of `data`, in their own units or class numbers.
   Index drawn = 0;               ///< The rows that were given. Any others are their shuffles.
   Index partners = 0;            ///< Shuffles of each.
 
@@ -24,8 +24,8 @@ struct Examples {
   std::vector<float> targets_of(std::span<const std::int32_t> rows) const;
 };
 
-/// Decides between classification and regression, and settles data.objective.
-Objective choose_objective(const Dataset& train, ResolvedSpec& spec);
+/// Decides what the output is trained toward, and settles data.objective.
+Objective choose_objective(Task task, const Dataset& train, ResolvedSpec& spec);
 
 /// Checks the targets. Sequences without any are positives. `negatives` may be empty.
 Examples examples_of(const Dataset& data, const Dataset& negatives, const Objective& objective);
@@ -39,6 +39,6 @@ Examples test_examples(const Dataset& data, const Dataset& negatives, const Obje
 
 /// The rows of data.negatives, if the task has that key and it is set.
 Dataset read_negatives(const TaskDefinition& task, const ResolvedSpec& spec,
-                       const std::string& split, const Runtime& runtime);
+                       const std::string& split, Runtime& runtime);
 
 }  // namespace covey::engine

@@ -1,19 +1,51 @@
-// Classification and regression.
+// Classification, regression and denoising.
 #include "engine/tasks/objective.h"
 
-#include <covey/error.h>
-
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
 
 #include "engine/nn/metrics.h"
+#include "engine/ops/ops.h"
 
 namespace covey::engine {
+namespace {
+
+/// `logits` is [votes, classes]. The result may overlap its start.
+void count_votes(std::span<const float> logits, std::span<float> result) {
+  const std::size_t classes = result.size();
+  const std::size_t votes = logits.size() / classes;
+  std::vector<float> by_class(logits.size());
+  for (std::size_t vote = 0; vote < votes; ++vote) {
+    const auto own = logits.subspan(vote * classes, classes);
+    const double total = log_sum_exp(own) + std::log(static_cast<double>(votes));
+    for (std::size_t i = 0; i < classes; ++i)
+      by_class[i * votes + vote] = static_cast<float>(own[i] - total);
+  }
+  for (std::size_t i = 0; i < classes; ++i)
+    result[i] = static_cast<float>(log_sum_exp(std::span(by_class).subspan(i * votes, votes)));
+}
+
+double auc_of_two_classes(std::span<const float> logits, std::span<const float> labels) {
+  std::vector<float> margins(labels.size());
+  for (std::size_t row = 0; row < margins.size(); ++row)
+    margins[row] = logits[2 * row + 1] - logits[2 * row];
+  return auc(margins, labels);
+}
+
+}  // namespace
+
+Objective Objective::of_classes(std::vector<std::string> names) {
+  Objective objective;
+  objective.kind_ = Kind::classes;
+  objective.classes_ = std::move(names);
+  return objective;
+}
 
 Objective Objective::unscaled_regression() {
   Objective objective;
-  objective.classifies_ = false;
+  objective.kind_ = Kind::regression;
   return objective;
 }
 
@@ -28,16 +60,29 @@ Objective Objective::regression(std::span<const float> targets) {
   return objective;
 }
 
+Objective Objective::denoising() {
+  Objective objective;
+  objective.kind_ = Kind::denoising;
+  return objective;
+}
+
 Objective Objective::from(const Settings& learned) {
   const auto get = [&](const char* key) {
     const auto found = learned.find(key);
     return found == learned.end() ? Value() : found->second;
   };
-  if (get("objective") == Value("classify")) return classification();
-  if (get("objective") != Value("regress") || !get("target_mean").is_number() ||
-      !get("target_scale").is_number()) {
-    throw InputError("its task has no objective that this version of covey knows");
+  if (get("objective") == Value("denoise")) return denoising();
+  if (get("objective") == Value("classify")) {
+    const Value classes = get("classes");
+    if (classes.empty()) return classification();
+    std::vector<std::string> names;
+    for (const Value& name : classes.list()) names.push_back(name.text());
+    require(names.size() > 1, "its task has fewer than two classes");
+    return of_classes(std::move(names));
   }
+  require(get("objective") == Value("regress") && get("target_mean").is_number() &&
+              get("target_scale").is_number(),
+          "its task has no objective that this version of covey knows");
   Objective objective = unscaled_regression();
   objective.mean_ = get("target_mean").real();
   objective.scale_ = get("target_scale").real();
@@ -45,10 +90,40 @@ Objective Objective::from(const Settings& learned) {
 }
 
 void Objective::store(Settings& learned) const {
-  learned["objective"] = classifies_ ? "classify" : "regress";
-  if (classifies_) return;
+  learned["objective"] = classifies()                ? "classify"
+                         : kind_ == Kind::regression ? "regress"
+                                                     : "denoise";
+  if (kind_ == Kind::classes) learned["classes"] = Value::List(classes_.begin(), classes_.end());
+  if (kind_ != Kind::regression) return;
   learned["target_mean"] = mean_;
   learned["target_scale"] = scale_;
+}
+
+std::string Objective::description() const {
+  if (kind_ == Kind::classes) return fmt::format("classify into {} classes", classes_.size());
+  return classifies() ? "classify" : kind_ == Kind::regression ? "regress" : "denoise";
+}
+
+Tensor Objective::shaped(Tensor output, Tensor input, const std::string& model) const {
+  const Shape shape = output.shape();
+  const Index batch = input.size(0);
+  if (kind_ == Kind::denoising) {
+    require(shape == input.shape(), "model {}: its output is {}, but must be like its input, {}",
+            model, to_string(shape), to_string(input.shape()));
+    return output;
+  }
+  if (kind_ == Kind::classes && shape.size() == 3 && shape[0] == batch && shape[2] == outputs() &&
+      !info(output).ragged)
+    return output;
+  if (element_count(shape) == batch * outputs())
+    return reshape(output, kind_ == Kind::classes ? Shape{batch, outputs()} : Shape{batch});
+  require(kind_ == Kind::classes,
+          "model {}: its output is {}, but must be one number for each of the batch's {} rows",
+          model, to_string(shape), batch);
+  throw InputError(fmt::format(
+      "model {}: its output is {}, but must be [{}, {}], with a number for each class; if the "
+      "targets are values and not classes, set data.objective = \"regress\"",
+      model, to_string(shape), batch, outputs()));
 }
 
 std::vector<float> Objective::standardised(std::vector<float> targets) const {
@@ -56,32 +131,60 @@ std::vector<float> Objective::standardised(std::vector<float> targets) const {
   return targets;
 }
 
-Tensor Objective::loss(Tensor output, Tensor standardised_target) const {
-  return classifies_ ? logistic_loss(output, standardised_target)
-                     : squared_loss(output, standardised_target);
+Objective::Loss Objective::loss(Tensor output, Tensor standardised_target) const {
+  const auto loss_of = kind_ == Kind::binary    ? logistic_loss
+                       : kind_ == Kind::classes ? softmax_loss
+                                                : squared_loss;
+  const Tensor loss = loss_of(output, standardised_target);
+  const bool votes = kind_ == Kind::classes && output.shape().size() == 3;
+  return {loss, votes ? loss / static_cast<double>(output.size(1)) : loss};
 }
 
-void Objective::restore(std::span<float> outputs) const {
-  for (float& output : outputs) output = static_cast<float>(output * scale_ + mean_);
+std::span<float> Objective::restore(std::span<float> raw, std::int64_t rows) const {
+  if (kind_ == Kind::regression) {
+    for (float& output : raw) output = static_cast<float>(output * scale_ + mean_);
+  }
+  const std::size_t width = raw.size() / rows;
+  const std::size_t classes = classes_.size();
+  if (kind_ != Kind::classes || width == classes) return raw;
+  for (std::int64_t row = 0; row < rows; ++row)
+    count_votes(raw.subspan(row * width, width), raw.subspan(row * classes, classes));
+  return raw.first(rows * classes);
 }
 
 double Objective::mean_loss(std::span<const float> outputs, std::span<const float> targets) const {
-  return classifies_ ? mean_logistic_loss(outputs, targets) : mean_squared_error(outputs, targets);
+  if (kind_ == Kind::binary) return mean_logistic_loss(outputs, targets);
+  return kind_ == Kind::classes ? mean_softmax_loss(outputs, targets)
+                                : mean_squared_error(outputs, targets);
 }
 
 Metrics Objective::metrics(std::span<const float> outputs, std::span<const float> targets) const {
-  const double loss = mean_loss(outputs, targets);
-  if (classifies_)
-    return {
-        {"loss", loss}, {"auc", auc(outputs, targets)}, {"accuracy", accuracy(outputs, targets)}};
-  return {{"loss", loss},
-          {"pearson", pearson(outputs, targets)},
-          {"spearman", spearman(outputs, targets)}};
+  Metrics result{{"loss", mean_loss(outputs, targets)}};
+  switch (kind_) {
+    case Kind::binary:
+      result["auc"] = auc(outputs, targets);
+      result["accuracy"] = accuracy(outputs, targets);
+      break;
+    case Kind::classes:
+      if (classes_.size() == 2) result["auc"] = auc_of_two_classes(outputs, targets);
+      result["accuracy"] = top_accuracy(outputs, targets);
+      break;
+    case Kind::regression:
+      result["pearson"] = pearson(outputs, targets);
+      result["spearman"] = spearman(outputs, targets);
+      break;
+    case Kind::denoising:
+      result["psnr"] = -10 * std::log10(result["loss"]);
+      break;
+  }
+  return result;
 }
 
 std::vector<std::string> Objective::metric_names() const {
-  if (classifies_) return {"loss", "auc", "accuracy"};
-  return {"loss", "pearson", "spearman"};
+  if (kind_ == Kind::denoising) return {"loss", "psnr"};
+  if (kind_ == Kind::regression) return {"loss", "pearson", "spearman"};
+  if (classes_.size() > 2) return {"loss", "accuracy"};
+  return {"loss", "auc", "accuracy"};
 }
 
 double cost(const std::string& metric, double value) {

@@ -1,4 +1,5 @@
-// What the output is trained toward: a label, or a value. It gives the loss and the metrics.
+// What the output is trained toward: a label, a value or an image. It gives the loss and the
+// metrics.
 #pragma once
 
 #include <covey/predictor.h>
@@ -14,33 +15,57 @@ namespace covey::engine {
 /// A regressor trains on standardised targets, and reports in their own units.
 class Objective {
  public:
+  enum class Kind : std::uint8_t {
+    binary,   ///< One logit, for label 1 against 0.
+    classes,  ///< A logit for each class.
+    regression,
+    denoising,
+  };
+
   static Objective classification() { return {}; }
+  static Objective of_classes(std::vector<std::string> names);
   /// The targets must not all be equal.
   static Objective regression(std::span<const float> targets);
   /// For a network whose raw outputs are already in the targets' units.
   static Objective unscaled_regression();
+  static Objective denoising();
 
   /// From and to what a checkpoint stores of its task.
   static Objective from(const Settings& learned);
   void store(Settings& learned) const;
 
-  bool classifies() const { return classifies_; }
+  Kind kind() const { return kind_; }
+  bool classifies() const { return kind_ == Kind::binary || kind_ == Kind::classes; }
+  const std::vector<std::string>& classes() const { return classes_; }
+  /// How many numbers a model gives for each row, unless it denoises.
+  std::int64_t outputs() const { return kind_ == Kind::classes ? std::ssize(classes_) : 1; }
+  /// Such as "classify into 10 classes".
+  std::string description() const;
+
+  /// A model's output in the shape that the loss takes. Throws InputError if it cannot have that.
+  Tensor shaped(Tensor output, Tensor input, const std::string& model) const;
 
   /// What the network is trained on.
   std::vector<float> standardised(std::vector<float> targets) const;
-  Tensor loss(Tensor output, Tensor standardised_target) const;
+  struct Loss {
+    Tensor trained;
+    Tensor reported;  ///< The mean over the votes, where `trained` is their sum.
+  };
+  Loss loss(Tensor output, Tensor standardised_target) const;
 
-  /// Turn a network's outputs, and its training loss, into the targets' own units.
-  void restore(std::span<float> outputs) const;
+  /// Turns a network's outputs for so many rows into the targets' own units, in place, and returns
+  /// them. A row's votes become the logarithms of their mean probabilities.
+  std::span<float> restore(std::span<float> outputs, std::int64_t rows) const;
   double restore_loss(double loss) const { return loss * scale_ * scale_; }
 
-  /// These take outputs in the targets' own units.
+  /// These take outputs in the targets' own units. A denoiser's are taken as one image.
   double mean_loss(std::span<const float> outputs, std::span<const float> targets) const;
   Metrics metrics(std::span<const float> outputs, std::span<const float> targets) const;
   std::vector<std::string> metric_names() const;
 
  private:
-  bool classifies_ = true;
+  Kind kind_ = Kind::binary;
+  std::vector<std::string> classes_;
   double mean_ = 0;
   double scale_ = 1;
 };

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "engine/ops/ops.h"
-#include "engine/tasks/task.h"
+#include "engine/tasks/reading.h"
 #include "io/checksum.h"
 #include "io/data_paths.h"
 
@@ -26,9 +26,9 @@ struct Lot {
   Index longest = 0;
 };
 
-const SequenceRows& rows_of(const Dataset& data) {
+const SequenceRows& sequences_of(const Dataset& data) {
   const auto* rows = std::get_if<SequenceRows>(&data.data().inputs);
-  require(rows != nullptr, "the model takes sequences, but was given arrays");
+  require(rows != nullptr, "the model takes sequences, but was given {}", kind_of_rows(data));
   return *rows;
 }
 
@@ -48,7 +48,7 @@ Inputs inputs_for(const Dataset& data, Table ranges, Index longest, const Settin
   return {.rows = count,
           .row_elements = positions * kernels::kBases,
           .tables = {std::move(ranges),
-                     Table::of(std::make_shared<Dataset>(data), rows_of(data).bases)},
+                     Table::of(std::make_shared<Dataset>(data), sequences_of(data).bases)},
           .record =
               [positions](Tensor rows) {
                 Graph& graph = rows.graph();
@@ -101,14 +101,13 @@ class SequenceTask final : public TaskDefinition {
        .help = "The fewest shuffles to make for training; each positive gets as many"},
       {.name = "data.sequence_column", .type = text,
        .help = "A table's column of sequences, by name or by number from 1"},
-      {.name = "data.target_column", .type = text,
-       .help = "A table's column of labels or values, by name or by number from 1"},
+      target_column_key(),
     };
     // clang-format on
   }
 
   Dataset read(const ReadRequest& request, const ResolvedSpec& spec,
-               const Runtime& runtime) const override {
+               Runtime& runtime) const override {
     const auto column = [&](const char* key) { return spec[key].empty() ? "" : spec[key].text(); };
     const io::SequenceOptions options{.sequence_column = column("data.sequence_column"),
                                       .target_column = column("data.target_column"),
@@ -133,15 +132,19 @@ class SequenceTask final : public TaskDefinition {
     return Dataset(std::move(data));
   }
 
-  Settings learn(const Dataset& train, ResolvedSpec& spec) const override {
-    const SequenceRows& rows = rows_of(train);
+  Settings learn(const Dataset& train, ResolvedSpec& spec,
+                 const Runtime& /*runtime*/) const override {
+    const SequenceRows& rows = sequences_of(train);
     if (spec["data.alphabet"].text() == "auto")
       spec.settle("data.alphabet", rows.u_count > rows.t_count ? "rna" : "dna");
     return {{"positions", rows.longest()}};
   }
 
-  Inputs inputs(const Dataset& data, const Settings& learned) const override {
-    const SequenceRows& rows = rows_of(data);
+  Settings assume(ResolvedSpec& /*spec*/, Index /*inputs*/) const override { return {}; }
+
+  Inputs inputs(const Dataset& data, const Settings& learned,
+                const ResolvedSpec& /*spec*/) const override {
+    const SequenceRows& rows = sequences_of(data);
     return inputs_for(data, Table::of(std::make_shared<Dataset>(data), rows.ranges), rows.longest(),
                       learned);
   }
@@ -150,7 +153,7 @@ class SequenceTask final : public TaskDefinition {
   /// of like length go together, so that one long sequence does not pad all the others.
   bool cut(const Dataset& data, const Settings& learned, const Settings& settings,
            const std::function<void(const Inputs&)>& take) const override {
-    const SequenceRows& rows = rows_of(data);
+    const SequenceRows& rows = sequences_of(data);
     const Index window = settings.at("model.window").integer();
     const Index padded_anyway = std::max(learned_positions(learned), kLengthNotWorthSorting);
     const auto size_class = [&](Index length) {
@@ -183,14 +186,14 @@ class SequenceTask final : public TaskDefinition {
     return true;
   }
 
-  Dataset example(const Settings& /*learned*/) const override {
+  Dataset example(const Settings& /*learned*/, const ResolvedSpec& /*spec*/) const override {
     return Dataset::from_sequences({"N"});
   }
 
   /// A piece of DNA is the same on either strand.
   std::vector<std::uint64_t> fingerprints(const Dataset& data,
                                           const ResolvedSpec& spec) const override {
-    const SequenceRows& rows = rows_of(data);
+    const SequenceRows& rows = sequences_of(data);
     const bool two_strands = spec["data.alphabet"].text() != "rna";
     std::vector<std::uint64_t> result(data.rows());
     std::vector<std::uint8_t> other;

@@ -10,7 +10,19 @@ namespace covey {
 namespace engine {
 
 const TaskDefinition& definition_of(Task task) {
-  return task == Task::sequences ? sequence_task() : array_task();
+  switch (task) {
+    case Task::arrays:
+      return array_task();
+    case Task::sequences:
+      return sequence_task();
+    case Task::images:
+      return image_task();
+    case Task::denoising:
+      return denoising_task();
+    case Task::any:
+      return any_task();
+  }
+  throw InputError("the model's task is none that covey knows");
 }
 
 std::vector<std::filesystem::path> paths_of(const Value& value) {

@@ -22,10 +22,16 @@ inline constexpr Index kFirstInputTable = 2;
 /// Rows as a graph reads them.
 struct Inputs {
   Index rows = 0;
-  Index row_elements = 0;       ///< The size of one row of the model's input.
+  Index row_elements = 0;  ///< The size of one row of the model's input.
+  /// What a batch for scoring should hold. Networks of images have many weights for each element.
+  Index batch_elements = 1 << 15;
   std::vector<Table> tables{};  ///< Numbered from kFirstInputTable.
   /// Records the model's input for a batch of row numbers.
   std::function<Tensor(Tensor rows)> record{};
+  /// Records what the output should be, if that is not one number for each row.
+  std::function<Tensor(Tensor rows)> record_target{};
+  /// How often an epoch draws each row: more than once if a draw shows only a part of it.
+  double draws_per_row = 1;
   /// If the rows are longer than those of training: the error for a model that cannot take that.
   std::string too_long{};
   /// If the data set's rows were cut into pieces: the row that each is of. Its output is their
@@ -37,6 +43,8 @@ struct ReadRequest {
   std::vector<std::filesystem::path> paths{};
   std::string split{};  ///< "train", "valid" or "test": which part of a folder to take.
   bool targets = true;
+  const Settings* learned = nullptr;  ///< Absent for the training data itself.
+  bool for_a_run = false;             ///< Whether it is likely to be read again.
 };
 
 /// `learned` below is what a task found out from its training data, which a checkpoint stores.
@@ -47,13 +55,21 @@ class TaskDefinition {
   virtual std::vector<Key> keys() const = 0;
 
   virtual Dataset read(const ReadRequest& request, const ResolvedSpec& spec,
-                       const Runtime& runtime) const = 0;
+                       Runtime& runtime) const = 0;
+
+  /// A program's own data, as `read` would have given it.
+  virtual Dataset adopt(const Dataset& data) const { return data; }
 
   /// Also settles the keys that the data decides.
-  virtual Settings learn(const Dataset& train, ResolvedSpec& spec) const = 0;
+  virtual Settings learn(const Dataset& train, ResolvedSpec& spec,
+                         const Runtime& runtime) const = 0;
+
+  /// What stands in for that when weights come without data. `inputs_of_first_layer` is a hint.
+  virtual Settings assume(ResolvedSpec& spec, Index inputs_of_first_layer) const = 0;
 
   /// The rows as they are. Throws InputError if they are not of the kind that was trained on.
-  virtual Inputs inputs(const Dataset& data, const Settings& learned) const = 0;
+  virtual Inputs inputs(const Dataset& data, const Settings& learned,
+                        const ResolvedSpec& spec) const = 0;
 
   /// If a trained network with these settings should not take the rows as they are, passes them to
   /// `take` in lots of pieces, and returns true.
@@ -64,7 +80,7 @@ class TaskDefinition {
   }
 
   /// One row that fits, to record a graph on when there is no data.
-  virtual Dataset example(const Settings& learned) const = 0;
+  virtual Dataset example(const Settings& learned, const ResolvedSpec& spec) const = 0;
 
   /// A checksum of each row, which is equal for rows that a model cannot tell apart.
   virtual std::vector<std::uint64_t> fingerprints(const Dataset& data,
@@ -74,6 +90,9 @@ class TaskDefinition {
 const TaskDefinition& definition_of(Task task);
 const TaskDefinition& array_task();
 const TaskDefinition& sequence_task();
+const TaskDefinition& image_task();
+const TaskDefinition& denoising_task();
+const TaskDefinition& any_task();
 
 /// The paths that a key holds, if any.
 std::vector<std::filesystem::path> paths_of(const Value& value);

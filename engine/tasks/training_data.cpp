@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "engine/ops/ops.h"
-#include "io/checksum.h"
 
 namespace covey::engine {
 namespace {
@@ -18,6 +17,7 @@ constexpr Index kHoldOutParts = 10;
 /// With shuffles for negatives: enough pairs that the luck of the shuffles decides no ranking.
 constexpr Index kValidationPairs = 5000;
 constexpr Index kSamplePairs = 20000;
+constexpr Index kSampleImageBytes = 1 << 20;
 
 Rows first_rows(Index count) {
   require(count <= std::numeric_limits<std::int32_t>::max(),
@@ -34,8 +34,8 @@ std::vector<Index> deal(const Examples& examples, const Objective& objective, In
   Rows order = first_rows(examples.drawn);
   for (std::int32_t& row : order) row = static_cast<std::int32_t>(permutation(row));
   if (objective.classifies())
-    std::ranges::stable_partition(order,
-                                  [&](std::int32_t row) { return examples.targets[row] == 1; });
+    std::ranges::stable_sort(order, std::greater{},
+                             [&](std::int32_t row) { return examples.targets[row]; });
   std::vector<Index> part_of(order.size());
   for (Index i = 0; i < std::ssize(order); ++i) part_of[order[i]] = i % parts;
   return part_of;
@@ -44,23 +44,28 @@ std::vector<Index> deal(const Examples& examples, const Objective& objective, In
 class Loader {
  public:
   Loader(const Model& model, ResolvedSpec& spec, Runtime& runtime)
-      : task_(definition_of(model.task)),
+      : model_(model),
+        task_(definition_of(model.task)),
         spec_(spec),
         runtime_(runtime),
         seed_(spec["seed"].integer()) {}
 
   TrainingData load(const Splits& given) {
+    if (!spec_["model.weights"].empty()) {
+      data_.start = read_given_weights(spec_["model.weights"].text(), model_);
+      take_settings(*data_.start, spec_, runtime_);
+    }
     const Dataset train = split("train", given.train);
     require(static_cast<bool>(train), "there is no training data: give --train, or set data.train");
     const Dataset negatives = read_negatives(task_, spec_, "train", runtime_);
-    if (negatives) data_.checksums["negatives"] = checksum(negatives);
+    if (negatives) data_.checksums["negatives"] = checksum_of(negatives);
+    data_.objective = choose_objective(model_.task, train, spec_);
+    data_.train = examples_of(train, negatives, data_.objective);
+    data_.learned = task_.learn(data_.train.data, spec_, runtime_);
+    data_.objective.store(data_.learned);
+
     const Dataset valid = split("valid", given.valid);
     const Dataset test = split("test", given.test);
-
-    data_.objective = choose_objective(train, spec_);
-    data_.train = examples_of(train, negatives, data_.objective);
-    data_.learned = task_.learn(data_.train.data, spec_);
-    data_.objective.store(data_.learned);
     warn_of_labels(train, negatives);
     warn_of_overlap(valid, "validation");
     warn_of_overlap(test, "test");
@@ -71,10 +76,11 @@ class Loader {
     }
     if (test) data_.test = test_examples(test, {}, data_.objective, spec_, runtime_);
 
-    data_.sample = data_.lists.add(data_.train.cycled(first_rows(data_.train.drawn), kSamplePairs));
-    data_.train_inputs = task_.inputs(data_.train.data, data_.learned);
+    data_.sample = data_.lists.add(data_.train.cycled(sample_rows(), kSamplePairs));
+    data_.train_inputs = task_.inputs(data_.train.data, data_.learned, spec_);
     // With folds they are the same tables, which a GPU then holds once.
-    data_.valid_inputs = valid ? task_.inputs(data_.valid.data, data_.learned) : data_.train_inputs;
+    data_.valid_inputs =
+        valid ? task_.inputs(data_.valid.data, data_.learned, spec_) : data_.train_inputs;
     const auto targets =
         std::make_shared<std::vector<float>>(data_.objective.standardised(data_.train.targets));
     data_.standardised_targets = Table::of(targets, *targets);
@@ -86,22 +92,29 @@ class Loader {
     const std::string key = "data." + name;
     if (dataset) {
       spec_.settle(key, {});
+      dataset = task_.adopt(dataset);
     } else if (!spec_[key].empty()) {
-      dataset = task_.read({.paths = paths_of(spec_[key]), .split = name}, spec_, runtime_);
+      dataset = task_.read({.paths = paths_of(spec_[key]),
+                            .split = name,
+                            .learned = name == "train" ? nullptr : &data_.learned,
+                            .for_a_run = true},
+                           spec_, runtime_);
     }
-    if (dataset) data_.checksums[name] = checksum(dataset);
+    if (!dataset) return dataset;
+    data_.checksums[name] = checksum_of(dataset);
+    data_.scan_seconds += dataset.data().scan_seconds;
+    data_.decode_seconds += dataset.data().decode_seconds;
     return dataset;
   }
 
-  /// Of the decoded rows, so that it does not depend on how a file was saved.
-  static std::string checksum(const Dataset& dataset) {
-    const auto bytes = [](const auto& values) { return std::as_bytes(std::span(values)); };
-    const std::uint64_t targets = io::checksum(bytes(dataset.data().targets));
-    if (const auto* array = std::get_if<Array>(&dataset.data().inputs)) {
-      return io::to_hex(io::checksum(bytes(array->values), targets));
-    }
-    const auto& rows = std::get<SequenceRows>(dataset.data().inputs);
-    return io::to_hex(io::checksum(bytes(rows.bases), io::checksum(bytes(rows.ranges), targets)));
+  /// All of them; but a denoiser's outputs are as large as its inputs, so it gets a spread of rows.
+  Rows sample_rows() const {
+    Rows rows = first_rows(data_.train.drawn);
+    if (model_.task != Task::denoising) return rows;
+    const Index bytes = std::get<ImageRows>(data_.train.data.data().inputs).bytes.bytes;
+    const Index step = kernels::ceil_div(bytes, kSampleImageBytes);
+    std::erase_if(rows, [&](std::int32_t row) { return row % step != 0; });
+    return rows;
   }
 
   Index count_shared(const Dataset& among, const Dataset& rows) const {
@@ -125,7 +138,9 @@ class Loader {
       runtime_.warn(fmt::format("{} of the {} negatives also occur in {}", shared, negatives.rows(),
                                 train.data().source));
     }
-    if (!data_.objective.classifies() || data_.train.lacks_negatives(data_.objective)) return;
+    if (data_.objective.kind() != Objective::Kind::binary ||
+        data_.train.lacks_negatives(data_.objective))
+      return;
     for (const float label : {0.0F, 1.0F}) {
       if (std::ranges::count(data_.train.targets, label) > 1) continue;
       runtime_.warn(fmt::format(
@@ -191,6 +206,7 @@ class Loader {
     }
   }
 
+  const Model& model_;
   const TaskDefinition& task_;
   ResolvedSpec& spec_;
   Runtime& runtime_;

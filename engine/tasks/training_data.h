@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/tasks/examples.h"
+#include "engine/tasks/given_weights.h"
 
 namespace covey::engine {
 
@@ -42,6 +43,8 @@ struct TrainingData {
   Objective objective;
   Settings learned;  ///< What predicting needs to know of the training data.
 
+  std::optional<GivenWeights> start;  ///< Those of model.weights.
+
   Examples train;
   Inputs train_inputs;
   Table standardised_targets;
@@ -56,6 +59,8 @@ struct TrainingData {
   RowList sample;      ///< ... and what its training loss is measured on.
 
   Settings checksums;  ///< Of each split, by its name.
+  double scan_seconds = 0;
+  double decode_seconds = 0;
 
   /// The tables that a training step reads.
   std::vector<Table> tables() const;

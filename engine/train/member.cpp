@@ -1,6 +1,7 @@
 // A trial's training step, and a member's first state.
 #include "engine/train/member.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -18,13 +19,25 @@ using kernels::subkey;
 Index steps_of(const Settings& settings, const TrainingData& data, Index batch) {
   if (!settings.at("train.steps").empty()) return settings.at("train.steps").integer();
   const Index rows = data.folds.front().train.count * (data.train.partners > 0 ? 2 : 1);
-  const double samples = settings.at("train.epochs").real() * static_cast<double>(rows);
+  const double samples = settings.at("train.epochs").real() * static_cast<double>(rows) *
+                         data.train_inputs.draws_per_row;
   return static_cast<Index>(std::ceil(samples / static_cast<double>(batch)));
+}
+
+/// With train.validations, a round still trains on more samples than it validates on.
+Index steps_per_round(const Trial& trial, const TrainingData& data) {
+  const Value& validations = trial.settings.at("train.validations");
+  if (validations.empty()) return trial.settings.at("train.validate_every").integer();
+  const double validated =
+      static_cast<double>(data.folds.front().valid.count) * data.valid_inputs.draws_per_row;
+  const auto affordable =
+      static_cast<Index>(static_cast<double>(trial.steps * trial.batch) / validated);
+  return kernels::ceil_div(trial.steps, std::clamp<Index>(affordable, 1, validations.integer()));
 }
 
 std::unique_ptr<Graph> record_step(const Model& model, const Trial& trial,
                                    const TrainingData& data) {
-  auto graph = std::make_unique<Graph>(Mode::training);
+  auto graph = std::make_unique<Graph>(Mode::training, data.objective.outputs());
   const std::string& shuffle = trial.settings.at("data.shuffle").text();
   const Tensor rows = batch_rows({.batch = trial.batch,
                                   .shuffle = shuffle == "epoch"  ? Shuffle::epoch
@@ -33,12 +46,14 @@ std::unique_ptr<Graph> record_step(const Model& model, const Trial& trial,
                                   .partners = data.train.partners,
                                   .partner_stride = data.train.drawn},
                                  graph->table(kListTable));
-  const Tensor output = record_forward(model, trial.settings, data.train_inputs, rows);
-  const Tensor loss =
-      data.objective.loss(output, gather_rows(rows, graph->table(kTargetTable), {}));
-  append_gradients(loss);
+  const Inputs& inputs = data.train_inputs;
+  const Tensor output = record_forward(model, trial.settings, inputs, data.objective, rows);
+  const Tensor target = inputs.record_target ? inputs.record_target(rows)
+                                             : gather_rows(rows, graph->table(kTargetTable), {});
+  const Objective::Loss loss = data.objective.loss(output, target);
+  append_gradients(loss.trained);
   append_update(*graph, optimizer_settings(trial.settings, trial.steps).method);
-  advance(*graph, loss);
+  advance(*graph, loss.reported);
   graph->prune();
   return graph;
 }
@@ -70,6 +85,7 @@ Trial make_trial(Index number, const Model& model, const ResolvedSpec& spec,
   trial.settings = spec.settings(trial.drawn);
   trial.batch = trial.settings.at("train.batch").integer();
   trial.steps = steps_of(trial.settings, data, trial.batch);
+  trial.steps_per_round = steps_per_round(trial, data);
 
   std::unique_ptr<Graph> graph = record_step(model, trial, data);
   trial.scalars = scalars_of(*graph);
@@ -100,8 +116,12 @@ MemberState initial_state(const MemberId& id, const Trial& trial, const Training
   const auto zeros = [&](Storage storage) {
     return std::vector<float>(program.plan.bytes[storage] / sizeof(float));
   };
-  return {.weights = initial_weights(program.graph->parameters(), trial.parameter_options,
-                                     subkey(member_key, "weights")),
+  const Graph& graph = *program.graph;
+  const Weights none;
+  const Weights& given = data.start ? data.start->weights : none;
+  return {.weights = initial_weights(graph.parameters(), trial.parameter_options,
+                                     subkey(member_key, "weights"), given),
+          .statistics = initial_weights(graph.statistics(), graph.constants().statistics, 0, given),
           .first_moments = zeros(Storage::first_moments),
           .second_moments = zeros(Storage::second_moments),
           .scalars = trial.scalars,

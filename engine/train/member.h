@@ -20,6 +20,7 @@ struct Trial {
   Settings settings{};  ///< All keys.
   Index batch = 0;
   Index steps = 0;
+  Index steps_per_round = 0;  ///< From one validation to the next; 0 is the whole length.
 
   std::shared_ptr<const Program> program{};  ///< One training step.
   std::vector<float> scalars{};
@@ -57,11 +58,14 @@ struct Member {
   const Trial* trial = nullptr;
   MemberResult result{};
   std::vector<Review> curve{};
-  Weights best_weights{};  ///< At result.best_step. A member that diverged has none.
+  Weights best_weights{};  ///< At result.best_step. A member that diverged has none ...
+  bool on_disk = false;    ///< ... and a large one that has finished leaves them in its file.
   MemberState state{};     ///< While it is running.
 
   Member(MemberId member_id, const Trial& member_trial)
       : id(member_id), trial(&member_trial), result{.id = id.text()} {}
+
+  bool has_weights() const { return on_disk || !best_weights.empty(); }
 };
 
 /// The state before the first step. It depends on the run's seed and the member's id, and its order

@@ -5,9 +5,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
-#include "engine/nn/weights.h"
+#include "engine/predict/evaluation.h"
 #include "io/checksum.h"
 
 namespace covey::engine {
@@ -48,7 +49,7 @@ void retire(Member& member, State state) {
 
 void Trainer::train(std::span<Member* const> pack, Index last_step, const Callbacks& callbacks) {
   const Trial& trial = *pack.front()->trial;
-  const Index interval = trial.settings.at("train.validate_every").integer();
+  const Index interval = trial.steps_per_round;
   const std::unique_ptr<Executor> executor =
       runtime_.device().load(trial.program->plan, data_.tables());
   runtime_.pool().for_each(std::ssize(pack), [&](Index i, int /*thread*/) {
@@ -56,6 +57,8 @@ void Trainer::train(std::span<Member* const> pack, Index last_step, const Callba
     pack[i]->result.state = State::running;
   });
 
+  const double samples_before = timings_.samples;
+  const double seconds_before = timings_.train;
   std::vector<Member*> live(pack.begin(), pack.end());
   for (Index step = 0; step < last_step && !live.empty();) {
     const Index steps = interval > 0 ? std::min(interval, last_step - step) : last_step;
@@ -73,7 +76,12 @@ void Trainer::train(std::span<Member* const> pack, Index last_step, const Callba
       if (!finished) throw Interrupted("interrupted");
     }
     step += steps;
+    for (Member* member : live) {
+      member->result.samples_per_second =
+          (timings_.samples - samples_before) / (timings_.train - seconds_before);
+    }
 
+    executor->rest();
     review(live, steps);
     std::erase_if(live,
                   [](const Member* member) { return member->result.state != State::running; });
@@ -91,10 +99,13 @@ void Trainer::review(std::span<Member* const> members, Index steps_since) {
     Member& member = *members[i];
     const double loss =
         std::exchange(member.state.cursor.loss_sum, 0) / static_cast<double>(steps_since);
-    weights[i] = named_weights(member.trial->program->graph->parameters(), member.state.weights);
+    const Graph& graph = *member.trial->program->graph;
+    weights[i] = named_weights(graph.parameters(), member.state.weights);
+    weights[i].merge(named_weights(graph.statistics(), member.state.statistics));
     member.result.digest = digest(weights[i]);
     member.curve.push_back({member.result.step, data_.objective.restore_loss(loss)});
-    if (!(loss < kDivergedLoss) || !all_finite(member.state.weights))
+    if (!(loss < kDivergedLoss) || !all_finite(member.state.weights) ||
+        !all_finite(member.state.statistics))
       retire(member, State::diverged);
   });
 
@@ -102,8 +113,11 @@ void Trainer::review(std::span<Member* const> members, Index steps_since) {
   for (std::size_t i = 0; i < members.size(); ++i) {
     Member& member = *members[i];
     if (member.result.state != State::running) continue;
-    if (member.id.fold &&
-        !(member.curve.back().valid.at("loss") < data_.objective.restore_loss(kDivergedLoss))) {
+    // Running statistics lag behind the first steps, when a sound network's loss may be huge.
+    const double limit = member.state.statistics.empty()
+                             ? data_.objective.restore_loss(kDivergedLoss)
+                             : std::numeric_limits<double>::infinity();
+    if (member.id.fold && !(member.curve.back().valid.at("loss") < limit)) {
       retire(member, State::diverged);
     } else if (is_best_so_far(member)) {
       member.result.best_step = member.result.step;
@@ -122,12 +136,10 @@ void Trainer::validate(std::span<Member* const> members, const std::vector<Weigh
     requests.push_back({{&members[i]->trial->settings, &weights[i]}, data_.folds[*fold].valid});
     owners.push_back(members[i]);
   }
-  scorer_.score(data_.valid_inputs, data_.lists, requests,
-                [&](std::size_t i, std::span<const float> outputs) {
-                  const std::vector<float> targets =
-                      data_.valid.targets_of(data_.lists.rows(requests[i].rows));
-                  owners[i]->curve.back().valid = data_.objective.metrics(outputs, targets);
-                });
+  std::vector<Metrics> metrics =
+      evaluate_lists(scorer_, {data_.valid, data_.valid_inputs, data_.lists}, requests);
+  for (std::size_t i = 0; i < owners.size(); ++i)
+    owners[i]->curve.back().valid = std::move(metrics[i]);
 }
 
 }  // namespace covey::engine

@@ -4,9 +4,9 @@
 #include <functional>
 #include <span>
 
+#include "engine/plan/timings.h"
 #include "engine/predict/scorer.h"
 #include "engine/train/member.h"
-#include "engine/train/timings.h"
 
 namespace covey::engine {
 

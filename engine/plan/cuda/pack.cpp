@@ -11,8 +11,9 @@ namespace {
 constexpr Index kMostStagedBytes = 128 << 20;
 
 constexpr std::array kStateRegions{
-    Storage::weights, Storage::first_moments, Storage::second_moments, Storage::scalars,
-    Storage::cursor,  Storage::optimizer,     Storage::segments,       Storage::results};
+    Storage::weights,        Storage::statistics, Storage::first_moments,
+    Storage::second_moments, Storage::scalars,    Storage::cursor,
+    Storage::optimizer,      Storage::segments,   Storage::results};
 static_assert(kStateRegions.size() + 2 == kRegionCount);
 
 }  // namespace
