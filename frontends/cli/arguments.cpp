@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <charconv>
 #include <filesystem>
 #include <memory>
@@ -151,6 +152,17 @@ class Parser {
         ->check(check_count);
   }
 
+  /// The examples name built-in models, so a program with other models goes without.
+  void add_examples(CLI::App& command, const std::vector<std::string>& examples) const {
+    if (std::ranges::count(program_.models, "resnet", &Model::name) == 0 || program_.one_model)
+      return;
+    std::string text = "Examples:";
+    for (const std::string& example : examples) {
+      text += fmt::format("\n  {} {} {}", app_.get_name(), command.get_name(), example);
+    }
+    command.footer(text);
+  }
+
   void add_demo() {
     auto [command, arguments] = add_command(
         "demo", "Find a motif in generated sequences, in about 15 seconds", demo_command);
@@ -180,17 +192,26 @@ class Parser {
     command.add_flag("--dry-run", arguments.dry_run,
                      "Check spec and data, print the plan, and stop");
     add_device(command);
+    add_examples(command, {"deepbind --train peaks.fa --test held-out.tsv",
+                           "resnet --train photos --set 'model.depth={grid=[18, 34, 50]}'",
+                           "resnet --train photos --set model.weights=resnet18.safetensors",
+                           "dncnn --train clean-images --set data.noise=25",
+                           "sequential --train table.csv --set data.target_column=species"});
   }
 
   void add_predict() {
-    auto [command, arguments] =
-        add_command("predict", "Score inputs with a trained model", predict_command);
+    auto [command, arguments] = add_command(
+        "predict", "Score, classify or denoise inputs with a trained model", predict_command);
     add_model_file(command, arguments.file);
-    add(command, "INPUT", "", arguments.inputs, "Files or folders to score")->required();
+    add(command, "INPUT", "", arguments.inputs, "Files or folders")->required();
     add_member(command, arguments.member);
     add_set(command, arguments.assignments);
-    add(command, "--out", "PATH", arguments.out, "Write the table here, not to standard output");
+    add(command, "--out", "PATH", arguments.out,
+        "A file for the table; for a denoiser, a folder or one image file");
+    command.add_flag("--raw", arguments.raw, "Give each class's logit in place of its probability");
     add_device(command);
+    add_examples(command, {"runs/first candidates.fa", "runs/resnet photos --out classes.tsv",
+                           "runs/dncnn noisy-images --out denoised"});
   }
 
   void add_evaluate() {
@@ -217,18 +238,22 @@ class Parser {
     if (!program_.one_model) {
       add(command, "MODEL", "", arguments.model, "The model that they belong to")->required();
     }
-    add(command, "WEIGHTS", "", arguments.weights, "A file as the model's authors released it")
+    add(command, "WEIGHTS", "", arguments.weights,
+        "A .safetensors file, or one as DeepBind's authors released it")
         ->required();
     add(command, "--out", "FILE", arguments.out, "The .covey file to write (required)")->required();
     add_set(command, arguments.assignments);
+    add_examples(command, {"resnet resnet50.safetensors --out resnet50.covey"});
   }
 
   void add_export() {
     auto [command, arguments] =
         add_command("export", "Write a model or one member to a file of its own", export_command);
     add_model_file(command, arguments.file);
-    add(command, "OUT.covey", "", arguments.out, "The file to write")->required();
+    add(command, "OUT", "", arguments.out, "A .covey file, or .safetensors for PyTorch")
+        ->required();
     add_member(command, arguments.member);
+    add_examples(command, {"runs/resnet resnet.safetensors --member t001.f0.s0"});
   }
 
   void add_models() {

@@ -20,6 +20,10 @@ int run_program(int argc, const char* const* argv, Program program) {
   Console& console = program.console;
   program.name = argc > 0 ? argv[0] : "covey";
   program.context.on_message = [&console](const Message& message) { console.report(message); };
+  program.context.on_progress = [&console](const Progress& progress) {
+    console.show(progress);
+    return true;
+  };
   try {
     parse_command(std::span(argv, static_cast<std::size_t>(argc)), program)();
     // A signal after the last step lets the run finish, but a calling script should still stop.

@@ -62,6 +62,7 @@ struct PredictArguments {
   std::string member{};
   Assignments assignments{};
   std::string out{};
+  bool raw = false;
 };
 void predict_command(const Program& program, const PredictArguments& arguments);
 

@@ -20,6 +20,7 @@ namespace {
 constexpr double kSecondsBetweenBars = 0.1;
 constexpr double kSecondsBetweenLines = 10;
 constexpr double kSecondsToEstimate = 0.25;  // The first steps run on cold caches.
+constexpr double kSecondsUnnoticed = 0.25;
 constexpr std::size_t kWidestBar = 40;
 constexpr std::size_t kNarrowestBar = 8;
 // The terminal echoes Ctrl-C as "^C" after the bar, and a line that wraps cannot be redrawn.
@@ -57,14 +58,23 @@ void write_to_standard_error(std::string_view text) {
   static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
 }
 
-/// Such as " 42%  3.90M samples/s  12 s left".
+bool is_training(const Progress& progress) {
+  return progress.phase == "search" || progress.phase == "refit";
+}
+
+/// Such as " 42%  3.90M samples/s  12 s left". A scan may not know yet how many files there are.
 std::string figures(const Progress& progress) {
   const double fraction = std::clamp(progress.fraction, 0.0, 1.0);
+  const std::string_view unit = is_training(progress)         ? "samples"
+                                : progress.phase == "predict" ? "rows"
+                                                              : "files";
+  if (fraction == 0 && progress.samples > 0) {
+    return fmt::format("{} {}", format_large(progress.samples), unit);
+  }
   std::string text = fmt::format("{:3}%", static_cast<int>(100 * fraction));
   if (fraction > 0 && progress.seconds >= kSecondsToEstimate) {
-    text +=
-        fmt::format("  {} samples/s  {} left", format_large(progress.samples / progress.seconds),
-                    format_duration(progress.seconds * (1 - fraction) / fraction));
+    text += fmt::format("  {} {}/s  {} left", format_large(progress.samples / progress.seconds),
+                        unit, format_duration(progress.seconds * (1 - fraction) / fraction));
   }
   return text;
 }
@@ -118,6 +128,10 @@ void Console::write_line(std::string_view label, std::string_view color, std::st
 }
 
 void Console::show(const Progress& progress) {
+  if (!is_training(progress) && progress.seconds < kSecondsUnnoticed) {
+    phase_.clear();  // A phase may come again, for the next part of the data.
+    return;
+  }
   const double pause = has_bar_ ? kSecondsBetweenBars : kSecondsBetweenLines;
   if (progress.phase == phase_ && progress.seconds < shown_at_ + pause) return;
   phase_ = progress.phase;

@@ -21,7 +21,8 @@ class Console {
   void report(const Message& message);
   void error(std::string_view text);
 
-  /// Redraws the bar on a terminal, and writes an occasional plain line to anything else.
+  /// Redraws the bar on a terminal, and writes an occasional plain line to anything else. Work
+  /// other than training shows only once it has taken long enough to notice.
   void show(const Progress& progress);
   void clear_bar();
 

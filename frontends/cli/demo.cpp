@@ -124,8 +124,8 @@ void demo_command(const Program& program, const DemoArguments& arguments) {
   const Run run = train_with_progress(program, model, spec, {.out = folder.path()});
   program.console.print("\n" + describe_results(program, run.summary()));
   program.console.print(
-      fmt::format("\n{}\n", describe_motif(program, run.ensemble().value_or(run.best()))));
-  program.console.print(describe_next_steps(program, run.summary()));
+      fmt::format("{}\n", describe_motif(program, run.ensemble().value_or(run.best()))));
+  program.console.print(describe_next_steps(program, run));
 }
 
 }  // namespace covey::cli

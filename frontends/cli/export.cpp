@@ -10,9 +10,10 @@
 namespace covey::cli {
 
 void export_command(const Program& program, const ExportArguments& arguments) {
-  if (!arguments.out.ends_with(".covey")) {
+  if (!arguments.out.ends_with(".covey") && !arguments.out.ends_with(".safetensors")) {
     throw InputError(fmt::format(
-        "{}: cannot export to this format; the file's name must end in .covey", arguments.out));
+        "{}: cannot export to this format; the file's name must end in .covey or .safetensors",
+        arguments.out));
   }
   check_output(arguments.out, {.model = arguments.file});
   const Predictor predictor =

@@ -55,20 +55,33 @@ void check_output(const fs::path& file, const Inputs& inputs) {
   const auto holds_target = [&](const fs::path& data) { return is_or_lies_in(target, data); };
   if (fs::equivalent(target, inputs.model, unreadable) ||
       std::ranges::any_of(inputs.data, holds_target)) {
-    refuse("this file is an input of the command, and would be lost; choose another name");
+    refuse_to_replace_input(file);
   }
 }
 
-void write_output(const fs::path& file, std::string_view content) {
-  const auto failure = [&](int code) {
-    return fmt::format("{}: cannot write: {}", file.string(),
-                       std::generic_category().message(code));
-  };
-  std::FILE* stream = std::fopen(file.c_str(), "wb");
-  if (stream == nullptr) throw InputError(failure(errno));
-  int code = std::fwrite(content.data(), 1, content.size(), stream) == content.size() ? 0 : errno;
-  if (std::fclose(stream) != 0 && code == 0) code = errno;
-  if (code != 0 && code != EPIPE) throw Error(failure(code));
+void refuse_to_replace_input(const fs::path& file) {
+  throw InputError(fmt::format(
+      "{}: this file is an input of the command, and would be lost; choose another name",
+      file.string()));
+}
+
+OutputFile::OutputFile(fs::path file)
+    : file_(std::move(file)), stream_(std::fopen(file_.c_str(), "wb"), std::fclose) {
+  if (stream_ == nullptr) throw InputError(failure());
+}
+
+void OutputFile::write(std::string_view content) {
+  const std::size_t written = std::fwrite(content.data(), 1, content.size(), stream_.get());
+  if (written != content.size() && errno != EPIPE) throw Error(failure());
+}
+
+void OutputFile::close() {
+  if (std::fclose(stream_.release()) != 0 && errno != EPIPE) throw Error(failure());
+}
+
+std::string OutputFile::failure() const {
+  const std::string cause = std::generic_category().message(errno);
+  return fmt::format("{}: cannot write: {}", file_.string(), cause);
 }
 
 }  // namespace covey::cli

@@ -1,7 +1,10 @@
 // The files that commands write, and the ones that they must leave alone.
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
+#include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,7 +20,22 @@ struct Inputs {
 /// run or one of the inputs.
 void check_output(const std::filesystem::path& file, const Inputs& inputs);
 
-/// Writes in place, so that `file` may also be a device or a named pipe.
-void write_output(const std::filesystem::path& file, std::string_view content);
+[[noreturn]] void refuse_to_replace_input(const std::filesystem::path& file);
+
+/// Writes in place, so that the file may also be a device or a named pipe.
+class OutputFile {
+ public:
+  explicit OutputFile(std::filesystem::path file);
+
+  void write(std::string_view content);
+  /// Throws if what was written did not arrive, unless the reader has gone.
+  void close();
+
+ private:
+  std::string failure() const;
+
+  std::filesystem::path file_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_;
+};
 
 }  // namespace covey::cli

@@ -1,13 +1,17 @@
-// covey predict: a row of scores for each input.
+// covey predict: a row of scores or of classes for each input, or else a denoised image.
+#include <covey/error.h>
 #include <covey/predictor.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 #include <filesystem>
-#include <iterator>
+#include <span>
 
 #include "frontends/cli/commands.h"
+#include "frontends/cli/denoised.h"
 #include "frontends/cli/output_file.h"
 #include "frontends/cli/text.h"
 
@@ -16,9 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-float probability(float logit) {
-  return static_cast<float>(1 / (1 + std::exp(-static_cast<double>(logit))));
-}
+/// A table goes out in pieces of about this size, since its text is several times its numbers.
+constexpr std::size_t kPieceBytes = 1 << 20;
 
 /// A name may come from a file in which tabs and line ends are ordinary characters.
 std::string as_cell(std::string name) {
@@ -27,39 +30,106 @@ std::string as_cell(std::string name) {
   return name;
 }
 
-/// Each number has the fewest digits that read back as the same float.
-std::string format_scores(const Predictor& predictor, const Dataset& data,
-                          const std::vector<float>& scores) {
-  const bool classifies = predictor.classifies();
-  std::string text = classifies ? "name\tscore\tprobability\n" : "name\tscore\n";
-  std::int64_t row = 0;
-  for (const float score : scores) {
-    fmt::format_to(std::back_inserter(text), "{}\t{}", as_cell(data.name(row++)), score);
-    if (classifies) fmt::format_to(std::back_inserter(text), "\t{}", probability(score));
-    text += '\n';
+/// With the fewest digits that read back as the same float.
+void append_cell(std::string& text, double number) {
+  std::array<char, 32> cell{'\t'};
+  text.append(cell.data(), std::to_chars(&cell[1], cell.data() + cell.size(),
+                                         static_cast<float>(number), std::chars_format::general)
+                               .ptr);
+}
+
+/// The columns that follow a row's name.
+class Columns {
+ public:
+  Columns(const Predictor& predictor, const PredictArguments& arguments)
+      : classes_(predictor.classes()), classifies_(predictor.classifies()), raw_(arguments.raw) {
+    std::ranges::transform(classes_, classes_.begin(), as_cell);
   }
-  return text;
+
+  std::size_t outputs() const { return std::max<std::size_t>(classes_.size(), 1); }
+
+  std::string header() const {
+    if (classes_.empty()) return classifies_ ? "\tscore\tprobability" : "\tscore";
+    std::string text = "\tclass\tprobability";
+    for (const std::string& name : classes_) text += '\t' + name;
+    return text;
+  }
+
+  void append(std::string& text, std::span<const float> row) const {
+    if (classes_.empty()) {
+      append_cell(text, row[0]);
+      if (classifies_) append_cell(text, 1 / (1 + std::exp(-double{row[0]})));
+      return;
+    }
+    const auto best = std::ranges::max_element(row);
+    const auto odds = [&](double logit) { return std::exp(logit - *best); };
+    double sum = 0;
+    for (const float logit : row) sum += odds(logit);
+    text += '\t' + classes_[best - row.begin()];
+    append_cell(text, 1 / sum);
+    for (const float logit : row) append_cell(text, raw_ ? logit : odds(logit) / sum);
+  }
+
+ private:
+  std::vector<std::string> classes_;
+  bool classifies_;
+  bool raw_;
+};
+
+void write_table(const Columns& columns, const Dataset& data, std::span<const float> outputs,
+                 const std::function<void(std::string_view)>& write) {
+  std::string text = "name" + columns.header() + "\n";
+  for (std::int64_t row = 0; row < data.rows(); ++row) {
+    text += as_cell(data.name(row));
+    columns.append(text, outputs.subspan(row * columns.outputs(), columns.outputs()));
+    text += '\n';
+    if (text.size() < kPieceBytes) continue;
+    write(text);
+    text.clear();
+  }
+  write(text);
+}
+
+void predict_table(const Program& program, const PredictArguments& arguments,
+                   const Predictor& predictor, const Inputs& inputs) {
+  if (!arguments.out.empty()) check_output(arguments.out, inputs);
+  const Dataset data = predictor.read(inputs.data, program.context);
+  const std::vector<float> outputs = predictor.predict(data, program.context);
+  const Columns columns(predictor, arguments);
+  if (arguments.out.empty()) {
+    write_table(columns, data, outputs,
+                [&](std::string_view text) { program.console.print(text); });
+    return;
+  }
+  OutputFile file(arguments.out);
+  write_table(columns, data, outputs, [&](std::string_view text) { file.write(text); });
+  file.close();
+  const std::string rows = format_count(data.rows(), columns.outputs() > 1 ? "row" : "score");
+  program.console.report({.text = fmt::format("wrote {} to {}", rows, arguments.out)});
+}
+
+void predict_images(const Program& program, const PredictArguments& arguments,
+                    const Predictor& predictor, const Inputs& inputs) {
+  if (arguments.out.empty()) {
+    throw InputError(fmt::format(
+        "{} is a denoiser, which writes images; add --out FOLDER, or for one image --out FILE.png",
+        arguments.file));
+  }
+  const Dataset data = predictor.read(inputs.data, program.context);
+  write_denoised(predictor, data, arguments.out, inputs, program.context);
+  program.console.report(
+      {.text = fmt::format("wrote {} to {}", format_count(data.rows(), "image"), arguments.out)});
 }
 
 }  // namespace
 
 void predict_command(const Program& program, const PredictArguments& arguments) {
-  const std::vector<fs::path> inputs(arguments.inputs.begin(), arguments.inputs.end());
-  if (!arguments.out.empty())
-    check_output(arguments.out, {.model = arguments.file, .data = inputs});
+  const Inputs inputs{.model = arguments.file,
+                      .data = {arguments.inputs.begin(), arguments.inputs.end()}};
   const Predictor predictor = Predictor::load(
       arguments.file, program.models,
       {.member = arguments.member, .overrides = assign_all({}, arguments.assignments)});
-  const Dataset data = predictor.read(inputs, program.context);
-  const std::string table =
-      format_scores(predictor, data, predictor.predict(data, program.context));
-  if (arguments.out.empty()) {
-    program.console.print(table);
-    return;
-  }
-  write_output(arguments.out, table);
-  program.console.report(
-      {.text = fmt::format("wrote {} to {}", format_count(data.rows(), "score"), arguments.out)});
+  (predictor.denoises() ? predict_images : predict_table)(program, arguments, predictor, inputs);
 }
 
 }  // namespace covey::cli

@@ -15,36 +15,66 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kRunnersUp = 3;
+/// A small sweep, such as one over depth, is shown whole; a larger one by its leaders.
+constexpr std::size_t kSmallSweep = 6;
+constexpr std::size_t kLeaders = 4;
 
-/// Such as "0.2841 +/- 0.0042".
-std::string format_score(const TrialResult& trial) {
-  if (std::isnan(trial.deviation)) return format_metric(trial.mean);
-  return fmt::format("{} +/- {}", format_metric(trial.mean), format_metric(trial.deviation));
+std::string format_figure(std::string_view metric, double value) {
+  return metric == "psnr" && !std::isnan(value) ? fmt::format("{:.2f} dB", value)
+                                                : format_metric(value);
 }
 
-/// The first few trials side by side, so that what sets the winner apart can be read along a row.
-std::string compare_trials(const std::vector<TrialResult>& trials, const std::string& metric) {
-  std::vector<Row> rows = {{""}, {"validation " + metric}, {"best step"}};
-  for (const TrialResult& trial : trials) {
-    rows[0].push_back(trial.id);
-    rows[1].push_back(format_metric(trial.mean));
-    rows[2].push_back(format_integer(trial.best_step));
+/// Such as "0.2841 +/- 0.0042".
+std::string format_score(const TrialResult& trial, std::string_view metric) {
+  const std::string mean = format_figure(metric, trial.mean);
+  if (std::isnan(trial.deviation)) return mean;
+  return fmt::format("{} +/- {}", mean, format_metric(trial.deviation));
+}
+
+/// What else is known of a trial with one member, as labels and values. Several members have no
+/// such figures in common, since each has its own best step.
+std::vector<Row> figures_of(const RunSummary& run, const TrialResult& trial) {
+  const auto member = std::ranges::find_if(
+      run.members, [&](const MemberResult& each) { return each.id.starts_with(trial.id + ".f"); });
+  if (trial.members != 1 || member == run.members.end()) return {};
+  std::vector<Row> rows;
+  for (const std::string& name : metric_names(member->valid)) {
+    if (name == run.metric) continue;
+    rows.push_back({"validation " + name, format_figure(name, member->valid.at(name))});
   }
-  for (const auto& [key, winning_value] : trials.front().settings) {
-    Row& row = rows.emplace_back(Row{key});
-    for (const TrialResult& trial : trials) {
-      const auto found = trial.settings.find(key);
-      row.push_back(found != trial.settings.end() ? format_setting(found->second) : "");
-    }
+  if (run.trials.size() == 1) return rows;
+  for (const std::string& name : metric_names(member->test)) {
+    rows.push_back({"test " + name, format_figure(name, member->test.at(name))});
+  }
+  rows.push_back({"samples/s of its pack", format_large(member->samples_per_second)});
+  return rows;
+}
+
+/// The trials side by side, so that what sets the winner apart can be read along a row.
+std::string compare_trials(const RunSummary& run, const std::vector<TrialResult>& trials) {
+  std::vector<Row> rows;
+  for (std::size_t column = 1; column <= trials.size(); ++column) {
+    const auto put = [&](const std::string& label, const std::string& cell) {
+      auto row = std::ranges::find_if(rows, [&](const Row& each) { return each[0] == label; });
+      if (row == rows.end()) row = rows.insert(row, Row{label});
+      row->resize(column);
+      row->push_back(cell);
+    };
+    const TrialResult& trial = trials[column - 1];
+    put("", trial.id);
+    for (const auto& [key, value] : trial.settings) put(key, format_setting(value));
+    put("best step", format_integer(trial.best_step));
+    put("validation " + run.metric, format_figure(run.metric, trial.mean));
+    for (const Row& figure : figures_of(run, trial)) put(figure[0], figure[1]);
   }
   return format_table(rows);
 }
 
 std::string describe_ranking(const Console& console, const RunSummary& run) {
+  const std::size_t shown = run.trials.size() <= kSmallSweep ? kSmallSweep : kLeaders;
   std::vector<TrialResult> leaders;
   for (const TrialResult& trial : run.trials) {
-    if (trial.state == State::complete && leaders.size() <= kRunnersUp) leaders.push_back(trial);
+    if (trial.state == State::complete && leaders.size() < shown) leaders.push_back(trial);
   }
   // When every trial lost a member, the best of them still won.
   if (leaders.empty()) leaders.push_back(run.trials.at(0));
@@ -56,11 +86,13 @@ std::string describe_ranking(const Console& console, const RunSummary& run) {
                                                  format_integer(std::ssize(run.trials)));
   const std::string ranking =
       fmt::format("{}\n  validation {} {} over {}, at step {}\n", console.bold(headline),
-                  run.metric, format_score(winner), format_count(winner.members, "member"),
-                  format_integer(winner.best_step));
-  const std::string details =
-      leaders.size() > 1 ? compare_trials(leaders, run.metric) : format_settings(winner.settings);
-  return details.empty() ? ranking : ranking + "\n" + details;
+                  run.metric, format_score(winner, run.metric),
+                  format_count(winner.members, "member"), format_integer(winner.best_step));
+  if (leaders.size() > 1) return ranking + "\n" + compare_trials(run, leaders);
+  std::string text = ranking;
+  for (const Row& figure : figures_of(run, winner))
+    text += fmt::format("  {} {}\n", figure[0], figure[1]);
+  return winner.settings.empty() ? text : text + "\n" + format_settings(winner.settings);
 }
 
 std::string describe_test(const Console& console, const RunSummary& run) {
@@ -70,13 +102,29 @@ std::string describe_test(const Console& console, const RunSummary& run) {
   rows[0].insert(rows[0].end(), names.begin(), names.end());
   const auto add = [&](const std::string& file, const Evaluation& evaluation) {
     Row& row = rows.emplace_back(Row{file});
-    for (const std::string& name : names) row.push_back(format_metric(evaluation.metrics.at(name)));
+    for (const std::string& name : names) {
+      row.push_back(format_figure(name, evaluation.metrics.at(name)));
+    }
   };
   add("best.covey", *run.best_test);
   if (run.ensemble_test) add("ensemble.covey", *run.ensemble_test);
   return fmt::format("\n{}\n{}",
                      console.bold("On " + format_count(run.best_test->rows, "test row")),
                      format_table(rows));
+}
+
+/// Where the time went, so that a pause has a name.
+std::string describe_time(const Seconds& seconds) {
+  const std::string of_loading =
+      seconds.scan + seconds.decode > 0
+          ? fmt::format("{} listing files, {} decoding them", format_duration(seconds.scan),
+                        format_duration(seconds.decode))
+          : "";
+  return format_table({{"loading", format_duration(seconds.load), of_loading},
+                       {"training", format_duration(seconds.train),
+                        format_duration(seconds.data_wait) + " waiting for data"},
+                       {"validating", format_duration(seconds.validate)},
+                       {"saving", format_duration(seconds.checkpoint)}});
 }
 
 std::string describe_effort(const RunSummary& run) {
@@ -90,7 +138,7 @@ std::string describe_effort(const RunSummary& run) {
   const auto failed = std::ranges::count(run.members, State::failed, &MemberResult::state);
   text += fmt::format("; {} diverged", diverged > 0 ? format_integer(diverged) : "none");
   if (failed > 0) text += fmt::format(" and {} failed", format_integer(failed));
-  return text + ".\n";
+  return text + ".\n" + describe_time(run.seconds) + "\n";
 }
 
 /// The path from the current folder if it lies within it, and never in the shape of an option.
@@ -119,18 +167,22 @@ std::string describe_results(const Program& program, const RunSummary& run) {
          describe_effort(run);
 }
 
-std::string describe_next_steps(const Program& program, const RunSummary& run) {
-  const std::string folder = path_argument(run.folder);
+std::string describe_next_steps(const Program& program, const Run& run) {
+  const fs::path& place = run.summary().folder;
+  const std::string folder = path_argument(place);
   const auto command = [&](const std::string& name, std::vector<std::string> words) {
     words.insert(words.begin(), {program.name, name, folder});
     return "  " + shell_command(words) + "\n";
   };
-  const Spec spec = Spec::load(run.folder / "spec.toml");
-  const std::vector<std::string> test = data_arguments(spec, run.folder, "data.test");
+  const Spec spec = Spec::load(place / "spec.toml");
+  const std::vector<std::string> test = data_arguments(spec, place, "data.test");
 
   std::string text = fmt::format("The run is in {}; trials.csv there ranks every trial.\n\n{}\n",
                                  folder, program.console.bold("Next"));
-  text += command("predict", test.empty() ? data_arguments(spec, run.folder, "data.train") : test);
+  std::vector<std::string> inputs = test.empty() ? data_arguments(spec, place, "data.train") : test;
+  if (run.best().denoises())
+    inputs.insert(inputs.end(), {"--out", path_argument(place / "denoised")});
+  text += command("predict", inputs);
   if (!test.empty()) text += command("evaluate", test);
   return text + command("inspect", {});
 }

@@ -13,6 +13,6 @@ namespace covey::cli {
 std::string describe_results(const Program& program, const RunSummary& run);
 
 /// Where the run is, and commands on it that work as printed.
-std::string describe_next_steps(const Program& program, const RunSummary& run);
+std::string describe_next_steps(const Program& program, const Run& run);
 
 }  // namespace covey::cli

@@ -65,6 +65,11 @@ std::string format_count(std::int64_t count, std::string_view noun) {
 }
 
 std::string format_setting(const Value& value) {
+  constexpr std::ptrdiff_t kLongestList = 20;
+  if (value.is_list() && std::ssize(value.list()) > kLongestList) {
+    const Value::List first(value.list().begin(), value.list().begin() + kLongestList);
+    return fmt::format("{} and {} more", to_string(first), std::ssize(value.list()) - kLongestList);
+  }
   const bool real = value.is_number() && !value.is_integer();
   return real ? fmt::format("{:.3g}", value.real()) : to_string(value);
 }

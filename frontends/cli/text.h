@@ -20,7 +20,7 @@ std::string format_metric(double value);          ///< "0.9528", or "n/a" for Na
 /// "1 member" or "96 members".
 std::string format_count(std::int64_t count, std::string_view noun);
 
-/// As TOML spells it, but with real numbers cut to three digits.
+/// As TOML spells it, but with real numbers cut to three digits, and a long list to its start.
 std::string format_setting(const Value& value);
 
 /// The loss, then the others by name.

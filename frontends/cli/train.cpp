@@ -94,7 +94,7 @@ void train_command(const Program& program, const TrainArguments& arguments) {
   }
   const Run run = train_with_progress(program, model, spec, options);
   program.console.print("\n" + describe_results(program, run.summary()));
-  program.console.print(describe_next_steps(program, run.summary()));
+  program.console.print(describe_next_steps(program, run));
 }
 
 }  // namespace covey::cli

@@ -9,8 +9,8 @@ namespace covey::cli {
 
 Run train_with_progress(const Program& program, const Model& model, const Spec& spec,
                         TrainOptions options) {
-  // Nothing would notice a request to stop while the data loads, so until the first report of
-  // progress a signal still ends the process at once.
+  // Only a report of progress notices a request to stop, so until the first one a signal still ends
+  // the process at once.
   std::optional<OrderlyStop> orderly_stop;
   options.context = program.context;
   options.context.on_progress = [&](const Progress& progress) {

@@ -6,6 +6,7 @@
 #include "models/common/sizes.h"
 
 namespace covey::models {
+namespace convnet_parts {
 namespace {
 
 constexpr const char* kPreset = R"toml(
@@ -51,8 +52,10 @@ Settings settings_of(const Weights& weights) {
 }
 
 }  // namespace
+}  // namespace convnet_parts
 
 Model convnet() {
+  using namespace convnet_parts;
   Model model = sequential();
   model.name = "convnet";
   model.summary = "two convolutions and two dense layers, for small images";

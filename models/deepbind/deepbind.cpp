@@ -5,6 +5,7 @@
 #include "models/deepbind/released.h"
 
 namespace covey::models {
+namespace deepbind_parts {
 namespace {
 
 Tensor score_strand(const Scope& scope, Tensor x) {
@@ -102,8 +103,10 @@ refits = 6
 )";
 
 }  // namespace
+}  // namespace deepbind_parts
 
 Model deepbind() {
+  using namespace deepbind_parts;
   return {.name = "deepbind",
           .summary =
               "motif detectors for the binding of proteins to DNA or RNA (Alipanahi et al. 2015)",

@@ -9,6 +9,7 @@
 #include "models/common/sizes.h"
 
 namespace covey::models {
+namespace dncnn_parts {
 namespace {
 
 constexpr int kChannels = 64;
@@ -68,8 +69,10 @@ validations = 10
 )";
 
 }  // namespace
+}  // namespace dncnn_parts
 
 Model dncnn() {
+  using namespace dncnn_parts;
   return {.name = "dncnn",
           .summary = "a convolutional network that removes noise from images (Zhang et al. 2017)",
           .task = Task::denoising,

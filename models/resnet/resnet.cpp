@@ -10,6 +10,7 @@
 #include "models/common/sizes.h"
 
 namespace covey::models {
+namespace resnet_parts {
 namespace {
 
 /// He's initialisation, by the fan out.
@@ -143,8 +144,10 @@ validations = 10
 )";
 
 }  // namespace
+}  // namespace resnet_parts
 
 Model resnet() {
+  using namespace resnet_parts;
   return {.name = "resnet",
           .summary = "residual networks of 18 to 152 layers, for images (He et al. 2016)",
           .task = Task::images,

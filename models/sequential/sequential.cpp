@@ -8,6 +8,7 @@
 #include "models/sequential/layer.h"
 
 namespace covey::models {
+namespace sequential_parts {
 namespace {
 
 struct PlacedLayer {
@@ -110,8 +111,10 @@ validations = 10
 )";
 
 }  // namespace
+}  // namespace sequential_parts
 
 Model sequential() {
+  using namespace sequential_parts;
   return {.name = "sequential",
           .summary = "the layers that model.layers lists, for images, sequences or tables",
           .task = Task::any,

@@ -12,6 +12,7 @@
 #include "models/common/sizes.h"
 
 namespace covey::models {
+namespace strip_vgg_parts {
 namespace {
 
 constexpr int kStages = 5;
@@ -127,8 +128,10 @@ validations = 10
 )";
 
 }  // namespace
+}  // namespace strip_vgg_parts
 
 Model strip_vgg() {
+  using namespace strip_vgg_parts;
   return {.name = "strip-vgg",
           .summary = "a VGG for each row of an image, as one grouped convolution for each layer",
           .task = Task::images,

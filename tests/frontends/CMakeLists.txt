@@ -1,6 +1,7 @@
-# These tests run the built programs, and link none of covey.
+# These tests run the built programs, and link covey only to read and write images.
 
-covey_tests(test-frontends LINK nlohmann_json::nlohmann_json)
+covey_tests(test-frontends LINK covey::covey nlohmann_json::nlohmann_json)
 target_compile_definitions(test-frontends PRIVATE
   COVEY_PROGRAM="$<TARGET_FILE:covey>" COVEY_DEEPBIND_PROGRAM="$<TARGET_FILE:covey-deepbind>")
-add_dependencies(test-frontends covey covey-deepbind)
+add_dependencies(test-frontends covey covey-deepbind covey-sequential covey-convnet covey-resnet
+                                covey-strip-vgg covey-dncnn)

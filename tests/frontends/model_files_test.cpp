@@ -90,7 +90,7 @@ TEST_F(Export, WritesAFileThatPredictsWithoutItsRun) {
 TEST_F(Export, RefusesAnyOtherFormat) {
   import_model();
   EXPECT_THAT(refusal_of({"export", "model.covey", "model.onnx"}),
-              AllOf(HasSubstr("model.onnx"), HasSubstr("must end in .covey")));
+              AllOf(HasSubstr("model.onnx"), HasSubstr("must end in .covey or .safetensors")));
 }
 
 TEST_F(Export, NeverOverwritesItsSourceOrARun) {

@@ -64,6 +64,16 @@ TEST_F(Models, AreListedWithASummary) {
   EXPECT_THAT(output_of({"models"}), ContainsRegex("deepbind  +[A-Za-z]"));
 }
 
+TEST_F(Models, EachHasAPresetThatPrintsAndAProgramOfItsOwn) {
+  const std::string list = output_of({"models"});
+  for (const std::string name : {"sequential", "convnet", "resnet", "strip-vgg", "dncnn"}) {
+    EXPECT_THAT(list, HasSubstr("\n" + name + " "));
+    EXPECT_THAT(
+        Process({.words = {kCovey + ("-" + name), "models"}, .folder = folder.path()}).finish().out,
+        AllOf(HasSubstr('"' + name + '"'), HasSubstr("\ndepth = "), HasSubstr("\nwidth = ")));
+  }
+}
+
 TEST_F(Models, PrintAPresetThatIsItselfASpec) {
   const std::string preset = output_of({"models", "deepbind"});
   EXPECT_THAT(preset, AllOf(HasSubstr("[model]"), HasSubstr("motif_length"), HasSubstr("#")));
