@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-# The sequences that gpu-check trains on. gpu-check sources this file and owns its variables.
+# The sequences and images that gpu-check trains on. gpu-check sources this file and owns its variables.
 
 elk1='encode/ELK1_GM12878_ELK1_(1277-1)_Stanford'
+cifar=cifar10
 
 # generate_sequences ROWS NEGATIVES SEED: 101 bases each; all but the first NEGATIVES have a motif.
 generate_sequences() {
@@ -19,21 +20,48 @@ generate_sequences() {
   }'
 }
 
-# Sets small_data and data_note. If `data` lacks ELK1, it becomes a folder of stand-ins as large.
-prepare_data() {
-  small_data=$work/small.tsv
-  generate_sequences 192 96 1 >"$small_data"
-  data_note="ENCODE's ELK1 experiment"
-  if [[ -f $data/${elk1}_AC.seq.gz && -f $data/${elk1}_B.seq.gz ]]; then return; fi
-  data=$work/generated
-  data_note="generated sequences in place of ELK1's, which --data may supply"
-  mkdir -p "$data/encode"
-  generate_sequences 5084 0 2 | gzip >"$data/${elk1}_AC.seq.gz"
-  generate_sequences 1000 500 3 | gzip >"$data/${elk1}_B.seq.gz"
+# generate_images ROWS SEED: CIFAR's records. Each class has stripes of its own, under noise. Some
+# awks cannot print a zero byte, so every byte is printed one higher.
+generate_images() {
+  LC_ALL=C awk -v rows="$1" -v seed="$2" 'BEGIN {
+    srand(seed)
+    for (row = 0; row < rows; row++) {
+      printf "%c", row % 10 + 1
+      for (i = 0; i < 3072; i++) printf "%c", 1 + 120 * (i % (row % 10 + 2) == 0) + int(130 * rand())
+    }
+  }' | LC_ALL=C tr '\001-\377' '\000-\376'
 }
 
-# The files within `data` that the parts read, one a line.
+# Sets small_data, small_images and data_note. `data` becomes a folder with links to ELK1 and CIFAR,
+# or with stand-ins as large for what is absent.
+prepare_data() {
+  local given=$data
+  small_data=$work/small.tsv small_images=$work/small.bin data=$work/data
+  generate_sequences 192 96 1 >"$small_data"
+  generate_images 100 1 >"$small_images"
+  mkdir -p "$data"
+  if [[ -f $given/${elk1}_AC.seq.gz && -f $given/${elk1}_B.seq.gz ]]; then
+    data_note="ENCODE's ELK1 experiment"
+    ln -s "$given/encode" "$data/"
+  else
+    data_note="generated sequences in place of ELK1's"
+    mkdir "$data/encode"
+    generate_sequences 5084 0 2 | gzip >"$data/${elk1}_AC.seq.gz"
+    generate_sequences 1000 500 3 | gzip >"$data/${elk1}_B.seq.gz"
+  fi
+  if [[ -f $given/$cifar/data_batch_1.bin && -f $given/$cifar/test_batch.bin ]]; then
+    data_note+=", and CIFAR-10"
+    ln -s "$given/$cifar" "$data/"
+  else
+    data_note+=", and generated images in place of CIFAR-10's"
+    mkdir "$data/$cifar"
+    for _ in {1..50}; do cat "$small_images"; done >"$data/$cifar/data_batch_1.bin"
+    generate_images 100 2 >"$data/$cifar/test_batch.bin"
+  fi
+}
+
+# The files within `data` that a bundle carries, one a line. CIFAR-10 is too large, and its stand-in
+# takes as long.
 list_data() {
   printf '%s\n' "${elk1}_AC.seq.gz" "${elk1}_B.seq.gz"
-  sed -n 's/^train = "\(.*\)"$/\1/p' "$root"/bench/workloads/*.toml
 }

@@ -7,6 +7,7 @@ source "$root/scripts/gpu/data.sh"
 
 covey=$work/covey
 runs=$work/$1
+model=deepbind
 status=0
 mkdir -p "$runs"
 
@@ -23,11 +24,11 @@ show() {
 
 # train RUN ARGUMENT...: into $runs/RUN, and in silence unless it fails or warns.
 train() {
-  if "$covey" train deepbind "${@:2}" --out "$runs/$1" >"$runs/$1.log" 2>&1; then
+  if "$covey" train "$model" "${@:2}" --out "$runs/$1" >"$runs/$1.log" 2>&1; then
     grep '^warning\|^=========' "$runs/$1.log"
     return 0
   fi
-  echo "FAILED  covey train deepbind ${*:2}"
+  echo "FAILED  covey train $model ${*:2}"
   tail -n 100 "$runs/$1.log"
   status=1
   return 1
@@ -52,6 +53,33 @@ count_equal() {
   { column "$1" digest && column "$2" digest; } | sort | uniq -d | wc -l
 }
 
+# field RUN NAME: a number of run.json.
+field() { grep -o "\"$2\": *[0-9][0-9.e+-]*" "$runs/$1/run.json" | sed 's/.*: *//;q'; }
+
+# count_close RUN RUN: the members whose validation losses are within a thousandth of each other.
+count_close() {
+  { column "$1" valid_loss && column "$2" valid_loss; } | awk '
+    $1 in loss { close_by += ($2 - loss[$1]) ^ 2 < 1e-6 * $2 ^ 2 } { loss[$1] = $2 }
+    END { print close_by + 0 }'
+}
+
+# use_image_model NAME: sets `model`, and `narrow` to the options of a small run with augmentation.
+use_image_model() {
+  model=$1
+  narrow=(--train "$small_images" --valid "$small_images" --set train.validate_every=0
+    --set train.batch=16 --set optimizer.name=sgd --set optimizer.lr=0.003
+    --set optimizer.schedule=constant --set optimizer.warmup=0 --set data.flip=true)
+  case $model in
+    sequential) narrow+=(--set 'model.layers=["conv(8, stride=2)", "leaky_relu", "conv(8, groups=2)",
+      "batch_norm", "residual(2)", "max_pool(3, 2, 1)", "mean_pool", "flatten", "dense"]') ;;
+    convnet) narrow+=(--set data.crop=2 --set data.noise=5) ;;
+    resnet) narrow+=(--set model.width=0.125 --set model.stem=imagenet) ;;
+    strip-vgg) narrow+=(--set model.width=0.0625 --set model.head=voting) ;;
+    dncnn) narrow+=(--set model.width=0.25 --set model.depth=4 --set data.patch=24
+      --set optimizer.lr=0.3) ;;
+  esac
+}
+
 part_machine() {
   show "$covey" --version
   uname -srm
@@ -71,19 +99,14 @@ part_selftest() { show "$covey" selftest --device "$1"; }
 # Equal digests do not show that training is right. Twenty steps are too few for rounding to grow.
 part_agreement() {
   local common=("${small[@]}" --set sweep.trials=4 --set optimizer.lr=0.01) run count
-  losses_within() {
-    { column "$1" valid_loss && column cpu valid_loss; } | awk '
-      $1 in loss { close_by += ($2 - loss[$1]) ^ 2 < 1e-6 } { loss[$1] = $2 }
-      END { print close_by + 0 }'
-  }
   train cpu "${common[@]}" --device cpu --set train.steps=20 || return
   train start "${common[@]}" --device cpu --set train.steps=1 || return
-  expect $((12 - $(losses_within start))) 12 "losses move by more than 0.001 in 20 steps on the CPU"
+  expect $((12 - $(count_close start cpu))) 12 "losses move by more than 0.1% in 20 steps on the CPU"
   common+=(--device "$device" --set train.steps=20)
   for run in true false; do
     train "$run" "${common[@]}" --set engine.fusion="$run" || continue
-    count=$(losses_within "$run")
-    expect "$count" 12 "losses are within 0.001 of the CPU's, on $device with engine.fusion=$run"
+    count=$(count_close "$run" cpu)
+    expect "$count" 12 "losses are within 0.1% of the CPU's, on $device with engine.fusion=$run"
   done
 }
 
@@ -117,6 +140,53 @@ part_independence() {
   done
   expect "$(column 1e30 step diverged | wc -l)" 3 "members diverge at a rate of 1e30"
   expect "$(count_equal 0.02 1e30)" 3 "digests are the same beside them"
+}
+
+# An image model against the CPU, and packed against alone.
+part_model() {
+  use_image_model "$1"
+  local common=("${narrow[@]}" --set sweep.seeds=3)
+  train start "${common[@]}" --device cpu --set train.steps=1 || return
+  common+=(--set train.steps=4)
+  train cpu "${common[@]}" --device cpu --set engine.fusion=false || return
+  expect $((3 - $(count_close start cpu))) 3 "losses move by more than 0.1% in 4 steps on the CPU"
+  common+=(--device "$device")
+  train packed "${common[@]}" || return
+  expect "$(count_close packed cpu)" 3 "losses on $device are within 0.1% of the CPU's, unfused"
+  expect "$(column packed digest | cut -d ' ' -f 2 | sort -u | wc -l)" 3 \
+    "members have a digest of their own"
+  train alone "${common[@]}" --pack 1 &&
+    expect "$(count_equal packed alone)" 3 "digests are the same alone"
+}
+
+# The strip VGG at its full width.
+part_strips() {
+  model=strip-vgg
+  local common=(--train "$data/$cifar/data_batch_1.bin" --valid "$small_images" --device cuda
+    --set train.validate_every=0)
+  train one "${common[@]}" --set train.steps=100 || return
+  awk -v launches="$(field one launches_per_step)" -v samples="$(field one samples)" \
+    -v seconds="$(field one train)" -v waited="$(field one data_wait)" 'BEGIN {
+    printf "%d launches a step, %.0f samples a second, and %.2f%% of the time waiting for data\n",
+      launches, samples / seconds, 100 * waited / seconds }'
+  train two "${common[@]}" --set train.steps=2 --set sweep.seeds=2 || return
+  expect "$(field two launches_per_step)" "$(field one launches_per_step | grep . || echo some)" \
+    "launches serve two members"
+}
+
+# Layers wide enough for cuDNN, which the start-up check then holds against the CPU.
+part_cudnn() {
+  local common=(--train "$small_images" --valid "$small_images" --device cuda --set train.batch=64
+    --set train.steps=3 --set train.validate_every=0 --set sweep.seeds=2)
+  for model in resnet dncnn; do
+    if [[ $model == dncnn ]]; then common+=(--set data.patch=32); fi
+    train "$model" "${common[@]}" || continue
+    expect "$(grep -c -m 1 'cuDNN [0-9]' "$runs/$model/run.json")" 1 \
+      "runs of $model found cuDNN and called it"
+    expect "$(grep -c disagrees "$runs/$model.log")" 0 "calls disagree with the CPU"
+    train "$model-alone" "${common[@]}" --pack 1 &&
+      expect "$(count_equal "$model" "$model-alone")" 2 "digests are the same alone"
+  done
 }
 
 # The time is reported and not judged, since the target is for one model of GPU.
@@ -162,6 +232,8 @@ sanitize() {
     --set train.steps=3 --set train.batch=16 --set model.dropout=0.25)
   echo "The single-launch path" && train fused "${common[@]}"
   echo "The general path" && train general "${common[@]}" "${general[@]}"
+  use_image_model convnet
+  echo "An image model" && train images "${narrow[@]}" --device cuda --set train.steps=1
 }
 
 part_memcheck() { sanitize memcheck "$1"; }
@@ -173,9 +245,9 @@ part_kernels() {
 }
 
 part_workload() {
-  echo "On $data_note. Three rounds of 2 s, where bench/ratio.py by itself takes five of 3 s."
+  echo "On $data_note. Two rounds of 2 s, where bench/ratio.py by itself takes five of 3 s."
   show "$python" -B -u "$root/bench/ratio.py" "$1" --covey "$covey" --data "$data" --device cuda \
-    --python "$python" --rounds 3 --seconds 2
+    --python "$python" --rounds 2 --seconds 2
 }
 
 # What follows the first dash of the name is the part's argument.

@@ -1,5 +1,6 @@
 // The start-up check and selftest in the emulator, against planted kernels and libraries.
 #include "engine/plan/cuda/check.h"
+#include "engine/plan/cuda/check_case.h"
 #include "engine/plan/cuda/selftest.h"
 #include "executor_rig.h"
 
@@ -116,6 +117,53 @@ TEST_F(StartUpCheck, ALargeOpIsRunAtItsRealSizeAndItsLastRowCounts) {
     };
     EXPECT_THAT(check_operation(call, kernel, own, arena, cuda::make_stream()),
                 HasSubstr("expected"));
+  }
+}
+
+/// Such a call as a plan gives, with every operand but those listed.
+kernels::Call with_operands(const kernels::Call& call, std::initializer_list<std::size_t> absent) {
+  const std::size_t count =
+      std::visit([](auto args) { return std::tuple_size_v<decltype(args.operands())>; }, call);
+  Operation operation{call, {count, Location{}}};
+  for (const std::size_t i : absent) operation.operands[i].reset();
+  return sketch_call(operation);
+}
+
+TEST_F(StartUpCheck, AnOpOfALargeImageModelIsCutDownAndKeepsItsCode) {
+  const auto own = [](const kernels::Call& call) { return cuda::choose(call, {simt::h100()}); };
+  const kernels::ConvShape conv{256, 56, 128, 128, 1, 3, 2, 1, 1, 0, {}, 56, 3, 2, 1, 1};
+  const kernels::ConvShape strips{128, 4, 32 * 512, 32 * 512, 32, 3, 1, 1, 1};
+  const kernels::NormShape norm{256, 112, 112, 64, 1e-5F, true, 2, 2};
+  for (const kernels::Call& call :
+       {with_operands(kernels::Conv{.shape = conv, .moments = true}, {1, 4, 5}),
+        with_operands(kernels::ConvWeightGradient{conv}, {1}),
+        with_operands(kernels::ConvDataGradient{strips}, {1}),
+        with_operands(kernels::BatchNormGradient{norm}, {6, 7, 11}),
+        with_operands(kernels::MaxPool{{256, 112, 112, 64, 3, 3, 2, 2, 1, 1}}, {}),
+        with_operands(kernels::GatherImages{256, 3, {224, 224}}, {})}) {
+    const kernels::Call smaller = cut_down(call, own);
+    EXPECT_LE(reference_cost(smaller), 2) << kernels::name(call);
+    EXPECT_EQ(own(smaller).name, own(call).name);
+    EXPECT_EQ(own(smaller).workspace_bytes(1) > 0, own(call).workspace_bytes(1) > 0);
+  }
+}
+
+TEST_F(StartUpCheck, ALibraryTooLargeForTheReferenceKeepsItsSizeAndIsHeldAgainstTheCpu) {
+  const cuda::UseDevice use(0);
+  GrowingBuffer arena(cuda::allocate);
+  const auto own = [](const kernels::Call& call) { return cuda::choose(call, {simt::h100()}); };
+  const kernels::ConvShape shape{.rows = 4, .positions = 110, .inputs = 64, .outputs = 128};
+  const kernels::Call call =
+      with_operands(kernels::Conv{.shape = shape, .moments = true}, {1, 4, 5});
+  ASSERT_FALSE(suits_reference(call));
+  for (const Index rows : {shape.rows, shape.rows - 1}) {
+    const auto enqueue = [&](kernels::Call given, const cuda::Pack& pack) {
+      std::get<kernels::Conv>(given).shape.rows = rows;
+      own(given).enqueue(given, pack);
+    };
+    const std::string fault =
+        check_operation(call, {"conv (planted)", enqueue}, own, arena, cuda::make_stream());
+    EXPECT_EQ(fault.empty(), rows == shape.rows) << fault;
   }
 }
 

@@ -66,8 +66,9 @@ struct Listener {
 class Rig : public Listener {
  public:
   Rig(const std::string& device, const CudaOptions& options, const Spec& given = tiny_spec(),
-      const Dataset& rows = sequences(20))
-      : spec(model, definition_of(model.task).keys(), preset_of(model), given.data().entries),
+      const Dataset& rows = sequences(20), Model trained = models::deepbind())
+      : model(std::move(trained)),
+        spec(model, definition_of(model.task).keys(), preset_of(model), given.data().entries),
         runtime(on(device), options),
         data(load_training_data(model, {rows}, spec, runtime)),
         trial(make_trial(0, model, spec, data, programs)) {
@@ -79,15 +80,17 @@ class Rig : public Listener {
   const Plan& plan() const { return trial.program->plan; }
   std::unique_ptr<Executor> load() { return runtime.device().load(plan(), data.tables()); }
 
-  /// Each has weights of its own. They take turns with the two folds, and so share batches.
+  /// Each has weights of its own. They take turns with the folds, and so share batches.
   std::vector<MemberState> members(Index count) const {
     std::vector<MemberState> states;
     states.reserve(count);
-    for (Index i = 0; i < count; ++i) states.push_back(initial_state({i, i % 2, 0}, trial, data));
+    const Index folds = spec["sweep.folds"].integer();
+    for (Index i = 0; i < count; ++i)
+      states.push_back(initial_state({i, i % folds, 0}, trial, data));
     return states;
   }
 
-  Model model = models::deepbind();
+  Model model;
   ResolvedSpec spec;
   Runtime runtime;
   TrainingData data;
@@ -119,6 +122,7 @@ inline void expect_same_bits(const std::vector<MemberState>& a, const std::vecto
   ASSERT_EQ(a.size(), b.size());
   for (std::size_t i = 0; i < a.size(); ++i) {
     EXPECT_EQ(a[i].weights, b[i].weights) << "member " << i;
+    EXPECT_EQ(a[i].statistics, b[i].statistics) << "member " << i;
     EXPECT_EQ(a[i].first_moments, b[i].first_moments) << "member " << i;
     EXPECT_TRUE(a[i].cursor == b[i].cursor) << "member " << i;
   }

@@ -13,6 +13,7 @@ namespace {
 
 using kernels::BaseRange;
 using kernels::Cursor;
+using kernels::ImageRange;
 
 /// Enough for a copy to reach the bus's full speed.
 constexpr Index kMostRingBytes = 64 << 20;
@@ -26,10 +27,25 @@ bool same_batches(const Cursor& a, const Cursor& b) {
          a.list_count == b.list_count;
 }
 
+std::span<const ImageRange> images_of(const Table& table) {
+  return {static_cast<const ImageRange*>(table.data.get()), table.bytes / sizeof(ImageRange)};
+}
+
+/// Members that draw the same rows crop them differently, so all lines are read.
+Plan with_whole_images(Plan plan, const std::vector<Table>& tables) {
+  for (Operation& operation : plan.operations) {
+    auto* gather = std::get_if<kernels::GatherImages>(&operation.call);
+    if (gather == nullptr) continue;
+    for (const ImageRange& image : images_of(tables[table_of(operation, 1)]))
+      gather->window.lines = std::max<Index>(gather->window.lines, image.lines);
+  }
+  return plan;
+}
+
 }  // namespace
 
 Feed::Feed(const Plan& plan, const std::vector<Table>& tables, ThreadPool& pool)
-    : plan_(plan), tables_(tables), pool_(pool) {
+    : plan_(plan), tables_(tables), pool_(pool), read_ahead_(with_whole_images(plan, tables), tables) {
   std::optional<Location> rows;
   for (Operation& operation : plan_.operations) {
     const auto in_table = [](const auto& at) { return at && at->storage == Storage::table; };
@@ -38,6 +54,7 @@ Feed::Feed(const Plan& plan, const std::vector<Table>& tables, ThreadPool& pool)
     auto* draw = std::get_if<kernels::BatchRows>(&operation.call);
     const auto* reals = std::get_if<kernels::GatherRows>(&operation.call);
     const auto* bases = std::get_if<kernels::GatherBases>(&operation.call);
+    const auto* images = std::get_if<kernels::GatherImages>(&operation.call);
     if (draw != nullptr && !rows) {
       order_ = draw->order;
       draw->order = {.batch = order_.batch};
@@ -51,11 +68,26 @@ Feed::Feed(const Plan& plan, const std::vector<Table>& tables, ThreadPool& pool)
       rings_[table_of(operation, 1)] = {sizeof(BaseRange)};
       rings_[table_of(operation, 2)] = {bases->positions};
       gathers_.push_back(operation);
+    } else if (images != nullptr && of_batch && !in_table(operation.operands[4])) {
+      add_images(operation);
     } else {
       throw Error(fmt::format("the data does not fit the GPU, and {} cannot read it from a stream",
                               kernels::name(operation.call)));
     }
   }
+}
+
+/// A slot holds the largest image of the table, or of each where tables share their bytes.
+void Feed::add_images(const Operation& operation) {
+  const Index ranges = table_of(operation, 1);
+  if (rings_.contains(ranges)) return;  // Gathered twice, but sent once.
+  rings_[ranges] = {sizeof(ImageRange)};
+  Index largest = 0;
+  for (const ImageRange& image : images_of(tables_[ranges]))
+    largest = std::max(largest, image.bytes());
+  Ring& bytes = rings_[table_of(operation, 2)];
+  images_.push_back({ranges, table_of(operation, 2), bytes.row_bytes});
+  bytes.row_bytes += kernels::round_up(largest, sizeof(float));
 }
 
 Index Feed::bytes_for(Index slots) const {
@@ -73,6 +105,7 @@ Index Feed::prepare(std::span<Cursor> cursors, Index room) {
     order_of.push_back(known - orders_.begin());
     if (known == orders_.end()) orders_.push_back(cursor);
   }
+  for (const Cursor& order : orders_) read_ahead_.begin(order);
   const Index bytes_per_step = bytes_for(2 * slots_per_step()) - bytes_for(0);
   chunk_steps_ =
       std::max<Index>((std::min(room, kMostRingBytes) - bytes_for(0)) / bytes_per_step, 1);
@@ -149,6 +182,20 @@ void Feed::gather(const Cursor& cursor, Index first_slot) const {
       std::memcpy(staged(bases, first_slot + i), source(bases) + ranges[i].start, ranges[i].length);
       ranges[i].start = (first_slot + i) * sequences->positions;
     }
+  }
+  read_ahead_.await(cursor);
+  for (const Images& images : images_) gather_images(images, rows, first_slot);
+}
+
+void Feed::gather_images(const Images& images, std::span<const std::int32_t> rows,
+                         Index first_slot) const {
+  const auto* source = static_cast<const std::byte*>(tables_[images.bytes].data.get());
+  auto* ranges = reinterpret_cast<ImageRange*>(staged(images.ranges, first_slot));
+  for (Index i = 0; i < order_.batch; ++i) {
+    ranges[i] = images_of(tables_[images.ranges])[rows[i]];
+    std::byte* into = staged(images.bytes, first_slot + i) + images.offset;
+    std::memcpy(into, source + ranges[i].start, ranges[i].bytes());
+    ranges[i].start = into - staged(images.bytes, 0);
   }
 }
 

@@ -12,6 +12,7 @@
 
 #include "engine/plan/cuda/memory.h"
 #include "engine/plan/device.h"
+#include "engine/plan/read_ahead.h"
 #include "engine/plan/thread_pool.h"
 
 namespace covey::engine {
@@ -49,19 +50,31 @@ class Feed {
     Index offset = 0;
   };
 
+  /// The two tables of a GatherImages.
+  struct Images {
+    Index ranges = 0;
+    Index bytes = 0;
+    Index offset = 0;  ///< Within a slot of the bytes' ring.
+  };
+
+  void add_images(const Operation& operation);
   Index bytes_for(Index slots) const;
   Index slots_per_step() const { return std::ssize(orders_) * order_.batch; }
   Index slots() const { return 2 * chunk_steps_ * slots_per_step(); }
   std::byte* staged(Index table, Index slot) const;
   void write_list() const;
   void gather(const kernels::Cursor& cursor, Index first_slot) const;
+  void gather_images(const Images& images, std::span<const std::int32_t> rows,
+                     Index first_slot) const;
 
   Plan plan_;
   const std::vector<Table>& tables_;
   ThreadPool& pool_;
+  ReadAhead read_ahead_;
   kernels::BatchOrder order_;
   Index list_table_ = 0;
   std::vector<Operation> gathers_;
+  std::vector<Images> images_;
   std::map<Index, Ring> rings_;  ///< By the table's number. The list is one too.
 
   /// Members that draw the same batches, as those of one fold and seed do, share a cursor here.
