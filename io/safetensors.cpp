@@ -191,7 +191,7 @@ class SafetensorsReader {
     TensorPlace place{name, &type_of(name, entry), sizes_of(name, entry, "shape")};
     const Shape offsets = sizes_of(name, entry, "data_offsets");
     if (offsets.size() != 2 || offsets[0] > offsets[1]) {
-      fail_damaged(fmt::format("{} has the offsets {}", tensor_named(name), to_string(offsets)));
+      fail_damaged(fmt::format("{} has the offsets {}", tensor_named(name), covey::to_string(offsets)));
     }
     place.begin = offsets[0];
     place.end = offsets[1];
@@ -202,7 +202,7 @@ class SafetensorsReader {
     }
     if (overflow || bytes != offsets[1] - offsets[0]) {
       fail_damaged(fmt::format("{} is {} {}, which is not the {} bytes that it is given",
-                               tensor_named(name), place.type->name, to_string(place.shape),
+                               tensor_named(name), place.type->name, covey::to_string(place.shape),
                                place.end - place.begin));
     }
     return place;
@@ -275,7 +275,7 @@ void write_safetensors(const std::filesystem::path& file, const Safetensors& con
     }
     if (element_count(array.shape) != std::ssize(array.values)) {
       throw Error(fmt::format("{}: tensor \"{}\" is {}, but has {} values", file.string(), name,
-                              to_string(array.shape), array.values.size()));
+                              covey::to_string(array.shape), array.values.size()));
     }
     const std::uint64_t end = offset + array.values.size() * sizeof(float);
     header[name] = {{"dtype", "F32"}, {"shape", array.shape}, {"data_offsets", {offset, end}}};

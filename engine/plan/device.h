@@ -89,6 +89,9 @@ class Device {
   /// How long steps have waited for their rows so far.
   virtual double data_wait_seconds() const { return 0; }
 
+  /// The most launches in a step of training so far, on a device that launches kernels.
+  virtual Index launches_per_step() const { return 0; }
+
   /// The plan must outlive the executor.
   virtual std::unique_ptr<Executor> load(const Plan& plan, const std::vector<Table>& tables) = 0;
 

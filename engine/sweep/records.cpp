@@ -122,6 +122,7 @@ Settings run_fields(const Job& job, const RunSummary& summary, std::string_view 
                   {"seconds.validate", seconds.validate},
                   {"seconds.data_wait", seconds.data_wait},
                   {"seconds.checkpoint", seconds.checkpoint}};
+  if (device.launches_per_step() > 0) fields["launches_per_step"] = device.launches_per_step();
   for (const auto& [split, checksum] : job.data.checksums)
     fields["data." + split + ".checksum"] = checksum;
   const auto add_test = [&](const std::string& prefix,

@@ -60,7 +60,9 @@ class DemoFolder {
   std::string write(std::string_view name, std::string_view content) {
     const fs::path file = path_ / name;
     made_.insert(made_.begin(), file);
-    write_output(file, content);
+    OutputFile output(file);
+    output.write(content);
+    output.close();
     return file.string();
   }
 

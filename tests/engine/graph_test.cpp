@@ -58,6 +58,26 @@ const std::array kEveryOp = std::to_array<Recipe>({
   {"reverse_complement", [](Rig& rig) { return reverse_complement(rig.ragged({2, 5, 4}, {5, 2})); }},
   {"logistic_loss", [](Rig& rig) { return logistic_loss(rig.input({9}) * 5, rig.input({9})); }},
   {"squared_loss", [](Rig& rig) { return squared_loss(rig.input({9}), rig.input({9})); }},
+  {"leaky_relu", [](Rig& rig) { return leaky_relu(rig.input({4, 5}), 0.1); }},
+  {"transpose", [](Rig& rig) { return transpose(rig.input({2, 3, 4, 2}), 1); }},
+  {"flatten", [](Rig& rig) { return flatten(rig.input({2, 3, 2, 4})); }},
+  {"noise", [](Rig& rig) { return nn::noise(rig.scope("a"), rig.input({4, 5}), 0.3); }},
+  {"conv2d", [](Rig& rig) { return nn::conv2d(rig.scope("a"), rig.input({2, 3, 4, 2}), {.channels = 3}); }},
+  {"conv2d_with_everything", [](Rig& rig) {
+    return nn::conv2d(rig.scope("a"), rig.input({2, 5, 6, 4}), {.channels = 6, .kernel = {2, 3},
+        .stride = {1, 2}, .padding = Size2{2, 1}, .dilation = {2, 1}, .groups = 2}); }},
+  {"batch_norm_of_a_table", [](Rig& rig) { return nn::batch_norm(rig.scope("a"), rig.input({6, 3})); }},
+  {"batch_norm_of_images", [](Rig& rig) { return nn::batch_norm(rig.scope("a"), rig.input({2, 3, 2, 3})); }},
+  {"max_pool", [](Rig& rig) {
+    return max_pool(rig.input({2, 5, 4, 2}), {.kernel = 3, .stride = 2, .padding = 1}); }},
+  {"max_pool_of_sequences", [](Rig& rig) { return max_pool(rig.input({2, 7, 3})); }},
+  {"mean_pool", [](Rig& rig) {
+    return mean_pool(rig.input({2, 5, 4, 2}), {.kernel = {3, 2}, .stride = 1, .padding = 1}); }},
+  {"global_pools", [](Rig& rig) {
+    const Tensor x = rig.input({2, 3, 2, 3});
+    return mean_over_positions(x) * max_over_positions(x); }},
+  {"softmax_loss", [](Rig& rig) { return softmax_loss(rig.input({3, 4}) * 3, rig.numbers({2, 0, 3})); }},
+  {"softmax_loss_of_votes", [](Rig& rig) { return softmax_loss(rig.input({2, 3, 4}), rig.numbers({1, 3})); }},
   {"motif_scan", [](Rig& rig) { return fuse(scan(rig, rig.sequences({12, 1, 7}))); }},
   {"motif_scan_of_both_strands", [](Rig& rig) {
     const Tensor x = rig.sequences({12, 2, 7});

@@ -26,6 +26,8 @@ class Rig {
   Tensor input(const Shape& shape);
   /// The same, whose rows have these lengths.
   Tensor ragged(const Shape& shape, const std::vector<std::int32_t>& lengths);
+  /// Constants, which have no gradient.
+  Tensor numbers(const std::vector<double>& values) { return graph_.scalars(values); }
   /// One-hot random sequences of these lengths, with some N.
   Tensor sequences(const std::vector<std::int32_t>& lengths);
 

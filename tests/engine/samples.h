@@ -46,6 +46,21 @@ inline Dataset linear_rows(int rows, float scale = 1, float offset = 0, std::uin
   return Dataset::from_arrays(inputs, targets);
 }
 
+inline std::vector<float> noise_values(std::int64_t count) {
+  kernels::RandomStream random(6);
+  std::vector<float> values(count);
+  for (float& value : values) value = static_cast<float>(random.uniform());
+  return values;
+}
+
+/// Images of [rows, height, width, channels], which take the classes, if there are any, in turn.
+inline Dataset noise_images(const Shape& shape, int classes = 0) {
+  std::vector<float> labels;
+  for (int row = 0; classes > 0 && row < shape[0]; ++row)
+    labels.push_back(static_cast<float>(row % classes));
+  return Dataset::from_arrays({shape, noise_values(element_count(shape))}, labels);
+}
+
 inline Model mlp(std::int64_t width = 8) {
   return {.name = "mlp", .forward = [width](const Scope& scope, Tensor x) {
             x = relu(nn::dense(scope / "first", x, width));

@@ -41,6 +41,7 @@ class CudaDevice final : public Device {
 
   std::string library_versions() const override { return gpu_->steps.library_versions(); }
   double data_wait_seconds() const override { return gpu_->data_wait_seconds; }
+  Index launches_per_step() const override { return gpu_->launches_per_step; }
 
   std::unique_ptr<Executor> load(const Plan& plan, const std::vector<Table>& tables) override {
     return make_cuda_executor(*gpu_, plan, tables);
