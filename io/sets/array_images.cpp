@@ -23,7 +23,7 @@ void put_channels_last(StoredArray& array) {
   if (shape.size() < 3 || shape.size() > 4 || longest > std::numeric_limits<std::int32_t>::max()) {
     array.fail(
         fmt::format("the shape is {}{}, but images need [N, H, W], [N, H, W, C] or [N, C, H, W]",
-                    to_string(shape), shape.size() == 2 ? ", which is a table" : ""));
+                    covey::to_string(shape), shape.size() == 2 ? ", which is a table" : ""));
   }
   constexpr std::int64_t kUsualChannels = 4;
   if (shape.size() == 3) {

@@ -138,7 +138,7 @@ std::pair<StoredArray, std::int64_t> open_array(const Source& source, std::int64
   }
   const std::size_t axes = array.shape.size();
   if (axes == 0 || std::ranges::count(array.shape, 0) > 0) {
-    array.fail(fmt::format("the array's shape is {}, so it has no rows", to_string(array.shape)));
+    array.fail(fmt::format("the array's shape is {}, so it has no rows", covey::to_string(array.shape)));
   }
   array.strides.resize(axes);
   std::int64_t size = array.type.size;
@@ -193,7 +193,7 @@ StoredArray read_array(const Source& source) {
   auto [array, size] = open_array(source, std::numeric_limits<std::int64_t>::max());
   if (array.bytes.size != size) {
     array.fail(fmt::format("its shape {} takes {} bytes, but {} follow the header; {}",
-                           to_string(array.shape), size, array.bytes.size,
+                           covey::to_string(array.shape), size, array.bytes.size,
                            array.bytes.size < size ? "the file is truncated"
                                                    : "a file must hold one array and no more"));
   }

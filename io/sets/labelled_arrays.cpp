@@ -86,7 +86,7 @@ double one_hot_label(const StoredArray& labels, std::int64_t row) {
     labels.fail(
         fmt::format("the shape is {}, but the row at index {} is not one-hot; each row of "
                     "the inputs takes one target",
-                    to_string(labels.shape), row));
+                    covey::to_string(labels.shape), row));
   }
   return static_cast<double>(one);
 }
@@ -97,7 +97,7 @@ Targets targets_for(const StoredArray& inputs, const StoredArray& labels) {
   if (labels.shape[0] != rows ||
       (!one_each && (labels.shape.size() != 2 || labels.type.is_text()))) {
     labels.fail(fmt::format("the shape is {}, but {} needs a label for each of its {}",
-                            to_string(labels.shape), inputs.name, count_of(rows, "row")));
+                            covey::to_string(labels.shape), inputs.name, count_of(rows, "row")));
   }
   if (labels.type.is_text()) {
     std::vector<std::string> words(rows);

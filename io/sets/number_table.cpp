@@ -177,7 +177,7 @@ NumberTable read_number_arrays(const Sources& sources, NumberRequest& request) {
   NumberTable table;
   for (LabelledArray& array : read_labelled_arrays(sources.all, request.set)) {
     const StoredArray& inputs = array.inputs;
-    const std::string shape = to_string(inputs.shape);
+    const std::string shape = covey::to_string(inputs.shape);
     if (inputs.shape.size() != 2) {
       inputs.fail(fmt::format("the shape is {}, but a table needs [rows, features]", shape));
     }
