@@ -1,6 +1,7 @@
 // The whole engine. The built-in models are in models.h, and the command line in cli.h.
 #pragma once
 
+#include <covey/boxes.h>
 #include <covey/context.h>
 #include <covey/dataset.h>
 #include <covey/error.h>
