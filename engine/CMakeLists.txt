@@ -1,6 +1,6 @@
 covey_layer(engine/graph PUBLIC covey_kernels fmt::fmt)
 covey_layer(engine/ops PUBLIC covey_engine_graph)
-covey_layer(engine/nn PUBLIC covey_engine_ops)
+covey_layer(engine/nn PUBLIC covey_engine_ops covey_io)
 covey_layer(engine/plan PUBLIC covey_engine_ops covey_kernels_cases covey_cuda Threads::Threads
                         PRIVATE covey_engine_nn covey_kernels_cpu covey_io
                         WITH cuda single_launch)
