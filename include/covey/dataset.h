@@ -1,9 +1,11 @@
 // Rows of data in memory.
 #pragma once
 
+#include <covey/boxes.h>
 #include <covey/shape.h>
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <vector>
@@ -24,10 +26,17 @@ class Dataset {
   static Dataset from_sequences(const std::vector<std::string>& sequences,
                                 std::vector<float> targets = {});
 
+  /// For a detector: [rows, height, width, channels] images, with white at 1, and each one's boxes,
+  /// whose labels number `classes`.
+  static Dataset from_boxes(Array images, const std::vector<std::vector<Box>>& boxes,
+                            std::vector<std::string> classes);
+
   explicit operator bool() const { return data_ != nullptr; }
   std::int64_t rows() const;
   /// What the row's file calls it, or else its number from 1.
   std::string name(std::int64_t row) const;
+  /// The file of a picture that a detector has read; otherwise empty.
+  std::filesystem::path file(std::int64_t row) const;
 
   struct Data;
   explicit Dataset(std::shared_ptr<const Data> data);  ///< For covey's own use.

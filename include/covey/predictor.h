@@ -1,6 +1,7 @@
 // A trained network or ensemble, and the .covey files that hold one.
 #pragma once
 
+#include <covey/boxes.h>
 #include <covey/context.h>
 #include <covey/dataset.h>
 #include <covey/image.h>
@@ -18,13 +19,20 @@
 namespace covey {
 
 /// By name: "loss", then "accuracy" for a classifier, with "auc" if it has two classes; "pearson"
-/// and "spearman" for a regressor; "psnr" for a denoiser. A metric that the data leaves undefined
-/// is NaN.
+/// and "spearman" for a regressor; "psnr" for a denoiser; "map50" for a detector. A metric that the
+/// data leaves undefined is NaN.
 using Metrics = std::map<std::string, double, std::less<>>;
 
 struct Evaluation {
   std::int64_t rows = 0;
   Metrics metrics{};
+};
+
+/// What a detector found in one image.
+struct Detections {
+  std::int64_t height = 0;  ///< Of the upright source image, in whose pixels the boxes are.
+  std::int64_t width = 0;
+  std::vector<Box> boxes{};  ///< The most confident first. Labels number the predictor's classes().
 };
 
 struct LoadOptions {
@@ -59,6 +67,10 @@ class Predictor {
   using OnImage = std::function<void(std::int64_t row, const Image& image)>;
   void denoise(const Dataset& data, const OnImage& on_image, const Context& context = {}) const;
 
+  /// For each image, the boxes that score at least model.threshold, less those that overlap a
+  /// better one of their class by more than model.overlap.
+  std::vector<Detections> detect(const Dataset& data, const Context& context = {}) const;
+
   Evaluation evaluate(const Dataset& data, const Context& context = {}) const;
   /// The same on files or folders, joined by those of data.negatives if the overrides set it.
   Evaluation evaluate(const std::vector<std::filesystem::path>& paths,
@@ -69,6 +81,7 @@ class Predictor {
   bool classifies() const;
   std::vector<std::string> classes() const;
   bool denoises() const;
+  bool detects() const;
   std::vector<std::string> members() const;
   Weights weights(std::string_view member) const;
 
