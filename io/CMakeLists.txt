@@ -1,3 +1,4 @@
 covey_layer(io PRIVATE fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
                        JPEG::JPEG PNG::PNG TIFF::TIFF PkgConfig::xxhash ZLIB::ZLIB
-               WITH image sets)
+                       pugixml::pugixml PkgConfig::yaml
+               WITH boxes image sets)

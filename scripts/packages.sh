@@ -16,9 +16,11 @@ build_packages=(
   libhwy-dev
   libjpeg-dev
   libpng-dev
+  libpugixml-dev
   libtiff-dev
   libtomlplusplus-dev
   libxxhash-dev
+  libyaml-dev
   nlohmann-json3-dev
   zlib1g-dev
 )

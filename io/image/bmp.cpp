@@ -226,6 +226,11 @@ Image decode_bmp_bytes(const BmpHeader& header) {
 
 }  // namespace
 
+ImageSize measure_bmp(FileBytes bytes) {
+  const BmpHeader header = read_bmp_header(bytes);
+  return {header.height, header.width};
+}
+
 Image decode_bmp(FileBytes bytes) {
   const BmpHeader header = read_bmp_header(bytes);
   if (header.bits <= 8) return decode_bmp_palette(header);

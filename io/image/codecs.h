@@ -18,6 +18,11 @@ Image decode_jpeg(FileBytes bytes);
 Image decode_tiff(FileBytes bytes);
 Image decode_bmp(FileBytes bytes);
 
+ImageSize measure_png(FileBytes bytes);
+ImageSize measure_jpeg(FileBytes bytes);
+ImageSize measure_tiff(FileBytes bytes);
+ImageSize measure_bmp(FileBytes bytes);
+
 std::vector<std::byte> encode_png(const Image& image);
 std::vector<std::byte> encode_tiff(const Image& image);
 
@@ -46,6 +51,10 @@ int exif_orientation(FileBytes exif);
 
 /// Undoes an EXIF or TIFF orientation.
 Image upright(Image stored, int orientation);
+
+/// The size that upright() gives. It refuses what check_size() would for the size alone.
+ImageSize upright_size(std::string_view kind, std::int64_t height, std::int64_t width,
+                       int orientation);
 
 inline std::string_view as_text(FileBytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};

@@ -18,7 +18,10 @@ namespace {
 
 using namespace std::string_view_literals;
 
-using ImageDecoder = Image (*)(FileBytes);
+struct ImageDecoder {
+  Image (*decode)(FileBytes);
+  ImageSize (*measure)(FileBytes);
+};
 
 struct ImageSignature {
   std::size_t offset;
@@ -62,13 +65,23 @@ std::string why_not_an_image(std::string_view start) {
 
 ImageDecoder decoder_for(FileBytes bytes, const std::string& name) {
   const std::string_view start = as_text(bytes);
-  if (start.starts_with("\x89PNG")) return decode_png;
-  if (start.starts_with("\xFF\xD8\xFF")) return decode_jpeg;
+  if (start.starts_with("\x89PNG")) return {decode_png, measure_png};
+  if (start.starts_with("\xFF\xD8\xFF")) return {decode_jpeg, measure_jpeg};
   for (const std::string_view magic : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
-    if (start.starts_with(magic)) return decode_tiff;
+    if (start.starts_with(magic)) return {decode_tiff, measure_tiff};
   }
-  if (start.starts_with("BM")) return decode_bmp;
+  if (start.starts_with("BM")) return {decode_bmp, measure_bmp};
   throw InputError(fmt::format("{}: {}", name, why_not_an_image(start)));
+}
+
+/// Adds the file's name to a codec's error.
+template <typename Result>
+Result with_file_name(Result (*read)(FileBytes), FileBytes bytes, const std::string& name) {
+  try {
+    return read(bytes);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", name, error.what()));
+  }
 }
 
 }  // namespace
@@ -113,12 +126,11 @@ bool has_image_extension(const std::filesystem::path& file) {
 }
 
 Image decode_image(std::span<const std::byte> bytes, const std::string& name) {
-  const ImageDecoder decode = decoder_for(bytes, name);
-  try {
-    return decode(bytes);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", name, error.what()));
-  }
+  return with_file_name(decoder_for(bytes, name).decode, bytes, name);
+}
+
+ImageSize image_size(std::span<const std::byte> bytes, const std::string& name) {
+  return with_file_name(decoder_for(bytes, name).measure, bytes, name);
 }
 
 Image read_image(const std::filesystem::path& file) {

@@ -13,6 +13,13 @@ namespace covey::io {
 /// The most pixels that a file may hold: 16,384 x 16,384.
 constexpr std::int64_t kMaxPixels = std::int64_t{1} << 28;
 
+struct ImageSize {
+  std::int32_t height = 0;
+  std::int32_t width = 0;
+
+  bool operator==(const ImageSize&) const = default;
+};
+
 struct ImageFormat {
   std::int32_t height = 0;
   std::int32_t width = 0;
@@ -39,6 +46,9 @@ bool has_image_extension(const std::filesystem::path& file);
 /// file that is cut short. Any number of threads may decode at once, and nothing is printed.
 Image decode_image(std::span<const std::byte> bytes, const std::string& name);
 Image read_image(const std::filesystem::path& file);
+
+/// The upright size that decode_image would give, from the headers alone.
+ImageSize image_size(std::span<const std::byte> bytes, const std::string& name);
 
 /// Writes a PNG or a TIFF atomically, as the name says.
 void write_image(const std::filesystem::path& file, const Image& image);

@@ -36,6 +36,14 @@ class JpegState {
     if (!trap_.run(calls)) refuse();
   }
 
+  void read_header(FileBytes bytes) {
+    run([&] {
+      jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+      jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xFFFF);
+      jpeg_read_header(&jpeg, TRUE);
+    });
+  }
+
   jpeg_decompress_struct jpeg{};
 
  private:
@@ -102,14 +110,17 @@ Image from_inverted_inks(Image image) {
 
 }  // namespace
 
+ImageSize measure_jpeg(FileBytes bytes) {
+  JpegState state;
+  state.read_header(bytes);
+  const jpeg_decompress_struct& jpeg = state.jpeg;
+  return upright_size("JPEG", jpeg.image_height, jpeg.image_width, jpeg_orientation(jpeg));
+}
+
 Image decode_jpeg(FileBytes bytes) {
   JpegState state;
   jpeg_decompress_struct& jpeg = state.jpeg;
-  state.run([&] {
-    jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-    jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xFFFF);
-    jpeg_read_header(&jpeg, TRUE);
-  });
+  state.read_header(bytes);
   if (jpeg.out_color_space == JCS_UNKNOWN) {
     refuse_variant("JPEG", std::to_string(jpeg.num_components) + " channels");
   }

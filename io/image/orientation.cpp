@@ -25,6 +25,13 @@ int exif_orientation(FileBytes exif) {
   return 1;
 }
 
+ImageSize upright_size(std::string_view kind, std::int64_t height, std::int64_t width,
+                       int orientation) {
+  check_size(kind, {.height = height, .width = width}, {});
+  if (orientation >= 5 && orientation <= 8) std::swap(height, width);
+  return {static_cast<std::int32_t>(height), static_cast<std::int32_t>(width)};
+}
+
 Image upright(Image stored, int orientation) {
   if (orientation < 2 || orientation > 8) return stored;
   ImageFormat format = stored.format;

@@ -92,6 +92,16 @@ void put_png_bytes(png_structp png, png_bytep from, std::size_t count) {
 
 }  // namespace
 
+ImageSize measure_png(FileBytes bytes) {
+  const int orientation = scan_png_chunks(bytes);
+  constexpr std::size_t kWidthAt = 16;  // After the signature, and IHDR's length and type.
+  if (bytes.size() < kWidthAt + 8 || as_text(bytes.subspan(kWidthAt - 4, 4)) != "IHDR") {
+    refuse_damaged("PNG", "it does not open with its header");
+  }
+  return upright_size("PNG", number_at(bytes, kWidthAt + 4, 4, ByteOrder::big),
+                      number_at(bytes, kWidthAt, 4, ByteOrder::big), orientation);
+}
+
 Image decode_png(FileBytes bytes) {
   const int orientation = scan_png_chunks(bytes);
   PngState state(PngState::Use::read);

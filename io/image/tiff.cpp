@@ -216,6 +216,14 @@ Image read_tiff_page(const TiffFile& file, FileBytes bytes) {
 
 }  // namespace
 
+ImageSize measure_tiff(FileBytes bytes) {
+  const TiffFile file(bytes);
+  if (file.get() == nullptr) decode_tiff(bytes);  // It says why.
+  return upright_size("TIFF", file.tag<std::uint32_t>(TIFFTAG_IMAGELENGTH),
+                      file.tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH),
+                      file.tag<std::uint16_t>(TIFFTAG_ORIENTATION));
+}
+
 Image decode_tiff(FileBytes bytes) {
   TiffFile file(bytes);
   if (file.get() == nullptr) {

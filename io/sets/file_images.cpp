@@ -197,11 +197,16 @@ void tidy_after_use(const CacheSlot& slot, const Services& services) {
 
 LoadedImages read_file_images(const Sources& sources, const ImageRequest& request,
                               const Services& services) {
-  FileList files = list_files(sources, request.set, services);
+  return read_listed_images(list_files(sources, request.set, services), sources.origin, request,
+                            services);
+}
+
+LoadedImages read_listed_images(FileList files, const std::string& origin,
+                                const ImageRequest& request, const Services& services) {
   const std::int64_t count = std::ssize(files.names);
   const bool keeps = request.cache.most_bytes > 0 && count >= request.cache.fewest_files;
   CacheIndex index{.targets = std::move(files.targets.values),
-                   .origin = sources.origin,
+                   .origin = origin,
                    .classes = pack_texts(files.targets.classes),
                    .warnings = pack_texts(files.warnings)};
   index.stamps = keeps ? stamp_files(files, services) : std::vector<std::uint64_t>(count);
@@ -234,7 +239,7 @@ LoadedImages read_file_images(const Sources& sources, const ImageRequest& reques
     if (!fault.empty()) {
       services.note(fmt::format("{} {}; decoding the images again", slot.file().string(), fault));
     }
-    if (old) services.note(sources.origin + ": the files have changed; updating the cache");
+    if (old) services.note(origin + ": the files have changed; updating the cache");
     index.size = size_for_files(files, request, services);
     keeper.start(request.cache.most_bytes);
     decode_files(files, old, index, keeper, services);

@@ -50,13 +50,6 @@ enum class DataKind : std::uint8_t { images, table, sequences };
 /// What the paths hold, from a look at the first. It reads little, and nothing from a pipe.
 DataKind kind_of(const SetRequest& request);
 
-struct ImageSize {
-  std::int32_t height = 0;
-  std::int32_t width = 0;
-
-  bool operator==(const ImageSize&) const = default;
-};
-
 struct CacheOptions {
   std::filesystem::path folder{};  ///< data.cache. If empty: covey/ in XDG_CACHE_HOME or ~/.cache.
   std::int64_t most_bytes = 0;     ///< data.cache_gb: for all of them together. 0 keeps none.

@@ -7,3 +7,7 @@ target_compile_options(trace-steps PRIVATE -O0)
 
 covey_program(dump-image SOURCES dump_image.cpp LINK covey_io)
 set_target_properties(dump-image PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+covey_program(dump-boxes SOURCES dump_boxes.cpp LINK covey_engine_nn)
+set_target_properties(dump-boxes PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_compile_options(dump-boxes PRIVATE -O0)
