@@ -38,18 +38,18 @@ void put_channels_last(StoredArray& array) {
   }
 }
 
-/// Other integers than u8 and u16 take the narrowest sample that holds them all.
+/// The type decides, as in a TIFF, so that all arrays of one type have one scale. But wide integers
+/// are what NumPy makes of any list of pixels, so they are bytes if they all fit one.
 std::int32_t sample_bytes_for(const StoredArray& array) {
   const ElementType& type = array.type;
   if (type.kind == 'f') return 4;
   if (type.kind != 'i' && type.size <= 2) return static_cast<std::int32_t>(type.size);
-  double largest = 0;
+  if (type.size <= 2) return 4;
   for (std::int64_t at = 0; at < array.bytes.size; at += type.size) {
     const double value = array.number_at(at);
-    if (value < 0 || value > 65535) return 4;
-    largest = std::max(largest, value);
+    if (value < 0 || value > 255) return 4;
   }
-  return largest > 255 ? 2 : 1;
+  return 1;
 }
 
 /// An array of images, with its channels last.
@@ -63,6 +63,7 @@ class ImageArray {
 
   std::int64_t rows() const { return array_.shape[0]; }
   ImageSize size() const { return {format_.height, format_.width}; }
+  std::int32_t sample_bytes() const { return format_.sample_bytes; }
 
   bool lies_as_a_set() const {
     std::int64_t stride = format_.sample_bytes;
@@ -173,6 +174,12 @@ LoadedImages read_array_images(const Sources& sources, const ImageRequest& reque
   Targets targets;
   for (LabelledArray& array : read_labelled_arrays(sources.all, request.set)) {
     const ImageArray& images = arrays.emplace_back(array.inputs);
+    if (array.inputs.type.size >= 4 && array.inputs.type.kind != 'f') {
+      services.note(fmt::format(
+          "{}: its integers {}; save it as uint8, uint16 or float32 to choose", array.inputs.name,
+          images.sample_bytes() == 1 ? "all fit 8 bits, so white is taken as 255"
+                                     : "do not all fit 8 bits, so they are taken unscaled"));
+    }
     sizes.insert(sizes.end(), images.rows(), images.size());
     if (request.set.targets && array.targets.values.empty()) refuse_unlabelled(array.inputs);
     join_targets(targets, std::move(array.targets), array.inputs.name);

@@ -138,7 +138,8 @@ std::pair<StoredArray, std::int64_t> open_array(const Source& source, std::int64
   }
   const std::size_t axes = array.shape.size();
   if (axes == 0 || std::ranges::count(array.shape, 0) > 0) {
-    array.fail(fmt::format("the array's shape is {}, so it has no rows", covey::to_string(array.shape)));
+    array.fail(
+        fmt::format("the array's shape is {}, so it has no rows", covey::to_string(array.shape)));
   }
   array.strides.resize(axes);
   std::int64_t size = array.type.size;

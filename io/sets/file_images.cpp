@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <thread>
 
@@ -142,6 +143,19 @@ void decode_files(const FileList& files, const std::optional<CacheFile>& old, Ca
       pack_rows(std::ssize(files.names), make, [&](auto bytes) { keeper.append(bytes); }, services);
 }
 
+/// Storage can fail for a while and leave a file's stamp as it was.
+bool any_became_readable(const FileList& files, const PackedRows& rows, const Services& services) {
+  if (rows.failures.empty()) return false;
+  std::atomic<bool> found = false;
+  for_pieces(services, "scan", std::ssize(rows.entries), [&](std::int64_t row, std::int64_t end) {
+    for (; row < end && !found; ++row) {
+      if (rows.entries[row].format.bytes() == 0 && decode_file(files.path(row), {}).failure.empty())
+        found = true;
+    }
+  });
+  return found;
+}
+
 void leave_out_unreadable(ImageSet& set) {
   std::size_t kept = 0;
   for (std::size_t row = 0; row < set.entries.size(); ++row) {
@@ -214,7 +228,8 @@ LoadedImages read_file_images(const Sources& sources, const ImageRequest& reques
     old.reset();
     old = CacheFile::open(slot.file(), fault);
     return old && old->index.stamps == index.stamps && old->index.targets == index.targets &&
-           old->index.classes == index.classes;
+           old->index.classes == index.classes &&
+           !any_became_readable(files, old->index.rows, services);
   };
   const bool was_there = keeps && finds_current();
   bool is_current = was_there;

@@ -96,13 +96,7 @@ std::size_t list_target_column(const Sheet& sheet, std::size_t paths, const std:
            (column == 0 && content.counts_rows);
   });
   if (likely.size() == 1) return likely[0];
-  std::vector<std::string> names(others.size());
-  std::ranges::transform(others, names.begin(),
-                         [&](std::size_t i) { return sheet.header().describe(i); });
-  sheet.lines().fail_file(
-      fmt::format("several columns could hold the targets ({}); set "
-                  "data.target_column to the name or number of one",
-                  short_listing(names)));
+  sheet.refuse_unclear_target(others);
 }
 
 std::string joined_by_spaces(std::span<const std::string_view> cells) {
@@ -197,9 +191,9 @@ std::vector<std::uint64_t> stamp_files(const FileList& files, const Services& se
         struct stat status{};  // Stays zero for a missing file, which decoding then names.
         fstatat(folder.number(), name.c_str(), &status, 0);
         // No inode: some network file systems number their files anew at each mount.
-        const std::array<std::int64_t, 5> facts{status.st_size, status.st_mtim.tv_sec,
+        const std::array<std::int64_t, 6> facts{status.st_size,         status.st_mtim.tv_sec,
                                                 status.st_mtim.tv_nsec, status.st_ctim.tv_sec,
-                                                status.st_ctim.tv_nsec};
+                                                status.st_ctim.tv_nsec, &base - files.bases.data()};
         stamps[row] =
             checksum(std::as_bytes(std::span(name)), checksum(std::as_bytes(std::span(facts))));
         if (std::chrono::seconds(facts[3]) + std::chrono::nanoseconds(facts[4]) > recently)

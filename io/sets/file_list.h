@@ -29,8 +29,8 @@ struct FileList {
 
 FileList list_files(const Sources& sources, const SetRequest& request, const Services& services);
 
-/// For each file, a checksum of its name, its size and the times of its last changes. A file that
-/// is written after this returns gets another.
+/// For each file, a checksum of its base's number, its name, its size and the times of its last
+/// changes. A file that is written after this returns gets another.
 std::vector<std::uint64_t> stamp_files(const FileList& files, const Services& services);
 
 }  // namespace covey::io

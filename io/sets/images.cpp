@@ -58,6 +58,7 @@ ImageSet read_images(const ImageRequest& request, const Services& services) {
   if (set.names.empty()) set.decode_seconds = taken.count();  // Arrays need no listing.
   set.scan_seconds = taken.count() - set.decode_seconds;
   complete.note(describe_images(loaded));
+  warn_of_lone_classes(set.targets, request.set, loaded.origin, complete);
   return std::move(set);
 }
 

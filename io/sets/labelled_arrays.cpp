@@ -153,6 +153,8 @@ std::vector<LabelledArray> read_labelled_arrays(std::span<const Source> sources,
                       source.name()));
     }
     const bool is_labels = source.kind == Source::Kind::array && holds_labels(source, input_shape);
+    // Such as the ids or weights that were saved with x and y.
+    if (is_labels && source.beside_named_labels) continue;
     (is_labels ? labels : inputs).push_back(source);
   }
   if (!labels.empty() && labels.size() != inputs.size()) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -23,6 +24,7 @@ struct NumberColumns {
   std::vector<std::size_t> features{};
   std::optional<std::size_t> target{};
   std::optional<std::size_t> name{};
+  std::vector<std::size_t> ids{};  ///< All that name the rows, and so are no features.
 };
 
 bool fits_a_float(double value) { return std::abs(value) <= std::numeric_limits<float>::max(); }
@@ -68,6 +70,21 @@ std::size_t take_target(const Sheet& sheet, const std::string& setting,
   return target;
 }
 
+/// Without a setting or a usual name, the target is the last of `free`, unless it has a rival.
+void check_target_is_clear(const Sheet& sheet, const NumberColumns& columns,
+                           std::vector<std::size_t> free) {
+  if (free.empty()) return;
+  // Once the features are found by name, a column's place says nothing.
+  if (columns.features.empty()) free = {free.back()};
+  // A closing "class_id" or "species_name" is told from the rows' names by cells that recur.
+  const std::size_t last = sheet.header().width - 1;
+  if (columns.features.empty() && free.back() != last &&
+      !describe_column(sheet.sample(), last).distinct) {
+    free.push_back(last);
+  }
+  if (free.size() > 1) sheet.refuse_unclear_target(free);
+}
+
 NumberColumns choose_number_columns(const Sheet& sheet, const NumberRequest& request) {
   const SetRequest& set = request.set;
   NumberColumns columns;
@@ -75,13 +92,18 @@ NumberColumns choose_number_columns(const Sheet& sheet, const NumberRequest& req
   for (std::size_t column = 0; column < sheet.header().width; ++column) {
     if (!names_rows(sheet, column)) {
       free.push_back(column);
-    } else if (!columns.name || sheet.header().names[*columns.name].empty()) {
-      columns.name = column;
+      continue;
     }
+    columns.ids.push_back(column);
+    if (!columns.name || sheet.header().names[*columns.name].empty()) columns.name = column;
   }
   const bool by_name = !request.columns.empty() && !sheet.header().names.empty();
   if (by_name) columns.features = take_by_name(sheet, request.columns, free);
-  if (set.targets) columns.target = take_target(sheet, set.target_column, free);
+  if (set.targets) {
+    if (!sheet.named_target(set.target_column, free)) check_target_is_clear(sheet, columns, free);
+    columns.target = take_target(sheet, set.target_column, free);
+    std::erase(columns.ids, *columns.target);
+  }
   if (columns.name == columns.target) columns.name.reset();
   if (by_name) return columns;
 
@@ -109,9 +131,16 @@ NumberColumns choose_number_columns(const Sheet& sheet, const NumberRequest& req
               : "fill it in or remove the row"));
 }
 
+bool names_a_total(std::string_view cell) {
+  constexpr auto kTotals =
+      std::to_array<std::string_view>({"total", "totals", "grand total", "sum", "mean", "average"});
+  return is_one_of(lower_case(cell), kTotals);
+}
+
 void append_sheet(Sheet& sheet, const NumberColumns& columns, NumberTable& table,
                   TargetCells& targets) {
   DecimalMarks marks;
+  std::int64_t last_line = 0;
   while (sheet.next()) {
     sheet.check_width();
     const std::span<const std::string_view> cells = sheet.cells();
@@ -127,8 +156,16 @@ void append_sheet(Sheet& sheet, const NumberColumns& columns, NumberTable& table
       if (parse_number(cell)) marks.see(cell, sheet.line_number());
     }
     if (columns.name) table.names.emplace_back(cells[*columns.name]);
+    last_line = sheet.line_number();
   }
   marks.check(sheet.lines());
+  if (columns.target && columns.name && last_line > 0 && names_a_total(table.names.back())) {
+    sheet.lines().fail(
+        last_line,
+        fmt::format(
+            "the last row is named {}, so it seems to sum up the others; remove or rename it",
+            excerpt(table.names.back())));
+  }
 }
 
 /// The first file sets the features, unless `request` does. `layout` is for the note.
@@ -144,6 +181,9 @@ NumberTable read_sheets(const Sources& sources, NumberRequest& request, std::str
     const TableHeader& header = sheet.header();
     if (&source == sources.all.data()) {
       if (columns.target) layout = ", with the targets in " + header.describe(*columns.target);
+      if (!columns.ids.empty() && request.features == 0) {
+        layout += "; left out as names of the rows: " + sheet.describe(columns.ids);
+      }
       if (!header.names.empty()) {
         for (const std::size_t column : columns.features)
           table.columns.push_back(header.names[column]);
@@ -217,9 +257,11 @@ NumberTable read_numbers(const NumberRequest& request, const Services& services)
                           : read_sheets(sources, settled, layout);
   const std::int64_t rows = std::ssize(table.inputs.values) / settled.features;
   table.inputs.shape = {rows, settled.features};
-  with_defaults(services).note(
-      fmt::format("{}: {} of {}{}{}", sources.origin, count_of(rows, "row"),
-                  count_of(settled.features, "feature"), describe_classes(table.targets), layout));
+  const Services complete = with_defaults(services);
+  complete.note(fmt::format("{}: {} of {}{}{}", sources.origin, count_of(rows, "row"),
+                            count_of(settled.features, "feature"), describe_classes(table.targets),
+                            layout));
+  warn_of_lone_classes(table.targets, request.set, sources.origin, complete);
   return table;
 }
 

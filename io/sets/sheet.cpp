@@ -35,11 +35,18 @@ bool most_cells(SheetRows rows, std::size_t column, bool (*test)(std::string_vie
   return 2 * std::ranges::count_if(rows, passes) > std::ssize(rows);
 }
 
-/// pandas numbers columns that have no names.
+/// pandas numbers columns that have no names, and named ones may have been added after them.
 bool numbers_the_columns(const TableRow& row, SheetRows below) {
   const std::size_t first = row.cells[0].empty() ? 1 : 0;
-  for (std::size_t column = first; column < filled_size(row.cells); ++column) {
-    if (row.cells[column] != std::to_string(column - first)) return false;
+  const std::size_t width = filled_size(row.cells);
+  std::size_t column = first;
+  while (column < width && row.cells[column] == std::to_string(column - first)) ++column;
+  if (column < first + 2) return false;
+  for (; column < width; ++column) {
+    const std::string& cell = row.cells[column];
+    const auto has_it = [&](const TableRow& other) { return cell_at(other, column) == cell; };
+    if (is_number_cell(cell) || is_missing(cell) || std::ranges::any_of(below, has_it))
+      return false;
   }
   const auto has_point = [](const std::string& cell) {
     return cell.find('.') != std::string::npos;
@@ -170,6 +177,19 @@ void Sheet::check_width() const {
                           count_of(static_cast<std::int64_t>(filled_size(cells())), "cell"),
                           header_.names.empty() ? "the others have" : "the header has",
                           header_.width));
+}
+
+std::string Sheet::describe(std::span<const std::size_t> columns) const {
+  std::vector<std::string> names;
+  for (const std::size_t column : columns) names.push_back(header_.describe(column));
+  return short_listing(std::move(names));
+}
+
+void Sheet::refuse_unclear_target(std::span<const std::size_t> columns) const {
+  lines_.fail_file(
+      fmt::format("several columns could hold the targets ({}); set "
+                  "data.target_column to the name or number of one",
+                  describe(columns)));
 }
 
 std::string Sheet::place(std::size_t column) const {

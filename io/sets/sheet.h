@@ -50,6 +50,11 @@ class Sheet {
   /// Refuses the current row unless it has a cell for each column, and no more.
   void check_width() const;
 
+  /// Such as `column "a" and column 3`.
+  std::string describe(std::span<const std::size_t> columns) const;
+
+  [[noreturn]] void refuse_unclear_target(std::span<const std::size_t> columns) const;
+
   /// "FILE:LINE: column "x"", for the current row.
   std::string place(std::size_t column) const;
 

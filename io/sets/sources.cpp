@@ -111,6 +111,13 @@ std::vector<Source> arrays_within(const fs::path& archive) {
   return arrays;
 }
 
+/// Those are found later, each by the name of its inputs.
+std::vector<Source> without_named_labels(std::vector<Source> arrays) {
+  const bool had_some = std::erase_if(arrays, is_named_as_labels) > 0;
+  for (Source& array : arrays) array.beside_named_labels = had_some;
+  return arrays;
+}
+
 [[noreturn]] void refuse_pickle(const fs::path& file) {
   throw InputError(fmt::format(
       "{}: this is a Python pickle, which covey does not read; save the arrays with numpy.save, or "
@@ -123,8 +130,7 @@ Sources file_sources(const fs::path& file, std::string_view split) {
   const std::string ending = ending_of(file.filename().native());
   if (is_picture_name(file.filename().native())) return alone(SourceKind::picture);
   if (ending == ".npz") {
-    std::vector<Source> arrays = arrays_within(file);
-    std::erase_if(arrays, is_named_as_labels);
+    std::vector<Source> arrays = without_named_labels(arrays_within(file));
     if (arrays.empty()) throw InputError(file.string() + ": the archive holds no array of inputs");
     return take_split(std::move(arrays), file, split);
   }
@@ -198,8 +204,7 @@ std::vector<Source> standard_files(const fs::path& folder, const Names& files) {
 
 /// A folder's arrays, or else its tables, or else whatever it has.
 std::vector<Source> other_files(const fs::path& folder, const Names& files) {
-  std::vector<Source> found = arrays_among(folder, files);
-  std::erase_if(found, is_named_as_labels);
+  std::vector<Source> found = without_named_labels(arrays_among(folder, files));
   if (!found.empty()) return found;
   for (const bool tables_only : {true, false}) {
     for (const std::string& name : files) {

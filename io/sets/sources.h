@@ -23,6 +23,8 @@ struct Source {
   Kind kind = Kind::text;
   std::filesystem::path path{};
   std::string member{};  ///< Which array of an .npz file.
+  /// Whether it was found in a folder or archive in which other arrays are named as labels.
+  bool beside_named_labels = false;
 
   /// Without its folder.
   std::string short_name() const { return member.empty() ? path.filename().string() : member; }

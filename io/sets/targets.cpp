@@ -61,6 +61,22 @@ std::string describe_classes(const Targets& targets) {
                      printable(short_listing(targets.classes)));
 }
 
+void warn_of_lone_classes(const Targets& targets, const SetRequest& request,
+                          const std::string& origin, const Services& services) {
+  constexpr std::size_t kWellFilled = 5;
+  std::vector<std::int64_t> rows(targets.classes.size());
+  if (request.split != "train" || rows.empty() || targets.values.size() < kWellFilled * rows.size())
+    return;
+  for (const float value : targets.values) ++rows[static_cast<std::size_t>(value)];
+  std::vector<std::string> lone;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i] == 1) lone.push_back(excerpt(targets.classes[i]));
+  }
+  if (lone.empty()) return;
+  services.warn(fmt::format("{}: a class with only one row may be a misspelling of another: {}",
+                            origin, short_listing(std::move(lone))));
+}
+
 void TargetCells::add(std::string_view cell, const std::function<std::string()>& place) {
   if (is_missing(cell) && lower_case(cell) != "none") {
     throw InputError(

@@ -20,6 +20,10 @@ void join_targets(Targets& targets, Targets more, const std::string& source);
 /// Such as ", in 3 classes (a, b and c)", for a note; or "" if there are none.
 std::string describe_classes(const Targets& targets);
 
+/// In training data whose classes are otherwise well filled, such a class is likely a slip.
+void warn_of_lone_classes(const Targets& targets, const SetRequest& request,
+                          const std::string& origin, const Services& services);
+
 /// Collects a column's cells, which turn out to be numbers or the names of classes.
 class TargetCells {
  public:

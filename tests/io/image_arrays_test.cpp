@@ -155,6 +155,30 @@ TEST_F(ImageArrays, AnArchiveHoldsSplitsAndLabels) {
   EXPECT_THAT(refused_images({"set.npz"}), HasSubstr("truncated or damaged"));
 }
 
+TEST_F(ImageArrays, AnotherShortArrayDoesNotDisplaceTheNamedLabels) {
+  const std::vector<std::pair<std::string, std::string>> arrays{
+      {"ids.npy", npy_of("|u1", "1,", "\x09")},
+      {"images.npy", npy_of("|u1", "1, 1, 1", "\x01")},
+      {"labels.npy", npy_of("|u1", "1,", "\x02")}};
+  folder.write("set.npz", npz_of(arrays));
+  for (const auto& [name, content] : arrays) folder.write("set/" + name, content);
+  EXPECT_THAT(images({"set.npz"}).targets.values, ElementsAre(2));
+  EXPECT_THAT(images({"set"}).targets.values, ElementsAre(2));
+  EXPECT_THAT(images({"set/images.npy", "set/ids.npy"}).targets.values, ElementsAre(9));
+}
+
+TEST_F(ImageArrays, SignedShortsHaveOneScaleAndThatOfWideIntegersIsSaid) {
+  request.set.targets = false;
+  for (const int value : {-3, 200, 300}) {
+    const auto pixel = static_cast<std::int16_t>(value);
+    folder.write("x.npy", npy_of("<i2", "1, 1, 1", raw_numbers<std::int16_t>({pixel})));
+    EXPECT_EQ(images({"x.npy"}).entries[0].format.sample_bytes, 4);
+    folder.write("x.npy", npy_of("<i8", "1, 1, 1", raw_numbers<std::int64_t>({value})));
+    EXPECT_EQ(images({"x.npy"}).entries[0].format.sample_bytes, value == 200 ? 1 : 4);
+    EXPECT_THAT(said, HasSubstr(value == 200 ? "white is taken as 255" : "unscaled"));
+  }
+}
+
 TEST_F(ImageArrays, FaultyArraysAreRefusedWithTheCause) {
   request.set.targets = false;
   const auto why = [&](const std::string& file, const std::string& name = "x.npy") {

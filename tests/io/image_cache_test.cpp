@@ -9,6 +9,8 @@
 #include "io/sets/bytes.h"
 #include "io/sets/cache_file.h"
 #include "io/sets/cache_folder.h"
+#include "io/sets/file_list.h"
+#include "io/sets/services.h"
 #include "tests/io/sets_fixture.h"
 
 namespace covey::io {
@@ -113,6 +115,24 @@ TEST_F(ImageCache, UnreadableImagesAreNamedOrLeftOutAtEveryStart) {
   }
   folder.write("bad/a/1.png", "");
   EXPECT_THAT(refused_images({"bad"}), HasSubstr("none is left"));
+}
+
+TEST_F(ImageCache, AnImageThatWasOutOfReachForAWhileIsReadAgain) {
+  services.progress = [&](std::string_view phase, std::int64_t done, std::int64_t) {
+    if (phase == "decode" && done == 0) fs::rename(folder / "set/a", folder / "away");
+  };
+  EXPECT_THAT(refused_images({"set"}), HasSubstr("cannot read 1 of 2 images"));
+  services.progress = {};
+  fs::rename(folder / "away", folder / "set/a");
+  EXPECT_THAT(grays_of(images({"set"})), ElementsAre(1, 2));
+}
+
+TEST_F(ImageCache, FilesOfOneNameSizeAndTimeInTwoFoldersAreToldApart) {
+  fs::create_hard_link(folder / "set/a/1.png", folder / "set/b/1.png");
+  const FileList files{.bases = {{folder / "set/a", 1}, {folder / "set/b", 2}},
+                       .names = {"1.png", "1.png"}};
+  const std::vector<std::uint64_t> stamps = stamp_files(files, with_defaults({}));
+  EXPECT_NE(stamps[0], stamps[1]);
 }
 
 TEST_F(ImageCache, ADamagedFileIsRebuiltAndACopiedOneIsNot) {

@@ -57,6 +57,43 @@ TEST_F(NumberTables, WordsAreClassesAndTheSettingChoosesTheColumn) {
   EXPECT_THAT(refused("kind,a\nx,1\n"), HasSubstr("did you mean \"kind\""));
 }
 
+TEST_F(NumberTables, ColumnsThatAreLeftOutAreNamed) {
+  table_of("store_id,a,b\n7,1,2\n7,3,4\n");
+  EXPECT_THAT(said, HasSubstr("left out as names of the rows: column \"store_id\""));
+}
+
+TEST_F(NumberTables, ATargetIsNotGuessedAmongRivals) {
+  const char* const closed_by_classes = "a,b,class_id\n1,2,0\n3,4,1\n5,6,1\n";
+  EXPECT_THAT(refused(closed_by_classes), HasSubstr("(column \"b\" and column \"class_id\")"));
+  request.set.target_column = "class_id";
+  EXPECT_THAT(table_of(closed_by_classes).targets.values, ElementsAre(0, 1, 1));
+
+  request.set.target_column = "";
+  features = 1;
+  columns = {"a"};
+  EXPECT_THAT(refused("a,price,guess\n1,2,3\n"), HasSubstr("set data.target_column"));
+  EXPECT_THAT(table_of("price,a\n2,1\n").targets.values, ElementsAre(2));
+}
+
+TEST_F(NumberTables, NumberedColumnsAndANamedOneAreAHeader) {
+  EXPECT_THAT(table_of("0,1,kind\n1.5,2.5,p\n3.5,4.5,q\n").targets.classes, ElementsAre("p", "q"));
+  EXPECT_THAT(table_of("0,1,q\n1.5,2.5,p\n3.5,4.5,q\n").targets.values, ElementsAre(1, 0, 1));
+}
+
+TEST_F(NumberTables, AClosingTotalIsNoRowOfData) {
+  EXPECT_THAT(refused("name,a,b\np,1,2\nq,3,4\nTotal,4,6\n"),
+              StartsWith("in:4: the last row is named \"Total\""));
+  EXPECT_THAT(table_of("name,a,b\nTotal,1,2\nq,3,4\n").names, ElementsAre("Total", "q"));
+}
+
+TEST_F(NumberTables, AClassOfOneRowAmongFullOnesGetsAWarning) {
+  const std::string rows = "a,class\n" + repeat("1,cat\n2,dog\n", 8);
+  table_of(rows);
+  EXPECT_THAT(said, ::testing::Not(HasSubstr("warning")));
+  table_of(rows + "3,Cat\n");
+  EXPECT_THAT(said, HasSubstr("misspelling of another: \"Cat\""));
+}
+
 TEST_F(NumberTables, ABadCellIsNamedByLineAndColumn) {
   EXPECT_THAT(refused("a,b,y\n1,2,0\n1,,1\n"), StartsWith("in:3: column \"b\" is empty"));
   EXPECT_THAT(refused("1,2x,0\n1,2,1\n1,3,1\n"), StartsWith("in:1: column 2 holds \"2x\""));
