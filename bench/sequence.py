@@ -2,8 +2,7 @@
 """Checks that the last of six ResNets in one run is as fast as alone, and memory does not creep.
 
 The run is a grid over three depths and two widths, so that each network is a pack of its own and
-the largest comes last. Runs of all six alternate with runs of the last alone, on one thread. A run
-keeps the best weights of the networks before the last, so its peak may be higher by their size.
+the largest comes last. Runs of all six alternate with runs of the last alone, on one thread.
 """
 
 import argparse
@@ -62,16 +61,16 @@ def measure(covey: Covey, args: argparse.Namespace) -> bool:
         ],
     )
     share = median(rate(six) / rate(alone) for six, alone in pairs)
-    sizes = [(run.folder / "checkpoints/members.covey").stat().st_size / 1e6 for run in pairs[0]]
-    kept, growth = sizes[0] - sizes[1], peaks[0] - peaks[1]
+    growth = peaks[0] - peaks[1]
     digests = {run.table("members.csv")[-1]["digest"] for pair in pairs for run in pair}
     return judge(
         {
             f"in sequence it is within {SLOWDOWN:.0%} of its speed alone ({share:.2f} of it)": (
                 share >= 1 - SLOWDOWN
             ),
-            f"the peak grows by no more than the others' weights ({kept:.0f} MB) and "
-            f"{MEMORY_SLACK:.0%} ({growth:+.0f} MB)": growth <= kept + MEMORY_SLACK * peaks[1],
+            f"the peak grows by no more than {MEMORY_SLACK:.0%} ({growth:+.0f} MB)": (
+                growth <= MEMORY_SLACK * peaks[1]
+            ),
             "it ends with the same weights in sequence and alone": len(digests) == 1,
         }
     )

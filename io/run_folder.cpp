@@ -129,6 +129,11 @@ fs::path model_file(const fs::path& path, std::string_view member) {
   if (!member.empty() && is_present(path / own_weights_file(member)))
     return path / own_weights_file(member);
   const std::string_view name = member.empty() ? kBestFile : kMemberWeightsFile;
+  if (!member.empty() && !is_present(path / name) && is_present(path / kBestFile)) {
+    throw InputError(
+        fmt::format("{}: the run has no weights of {}; {} lists its members and their states",
+                    path.string(), member, kMembersFile));
+  }
   if (!is_present(path / name)) {
     throw InputError(fmt::format("{}: the run has no {}; {}", path.string(), name,
                                  is_locked(path) ? "it is still running" : "did it finish?"));

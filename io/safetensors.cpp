@@ -191,7 +191,8 @@ class SafetensorsReader {
     TensorPlace place{name, &type_of(name, entry), sizes_of(name, entry, "shape")};
     const Shape offsets = sizes_of(name, entry, "data_offsets");
     if (offsets.size() != 2 || offsets[0] > offsets[1]) {
-      fail_damaged(fmt::format("{} has the offsets {}", tensor_named(name), covey::to_string(offsets)));
+      fail_damaged(
+          fmt::format("{} has the offsets {}", tensor_named(name), covey::to_string(offsets)));
     }
     place.begin = offsets[0];
     place.end = offsets[1];

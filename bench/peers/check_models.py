@@ -8,7 +8,9 @@ PyTorch's in float64. The export is then loaded in PyTorch, and must give covey'
 The tolerance. Rounding moves a tensor about as far in any float32 program, so PyTorch measures that
 distance: it takes the same step in float32, with several orders of summation. covey may be MARGIN
 times as far from float64 as the farthest of them, in the Euclidean norm of each tensor. The margin
-is for its longer running sums. To that comes the rounding of what the command line writes.
+is for its longer running sums. To that comes the rounding of what the command line writes. PyTorch
+sums a batch's mean in float64, which leaves nothing to measure there; a float32 sum rounds in
+proportion to its terms, so a running mean may also be MARGIN roundings of its share of their spread.
 
 A ReLU or a max pool that all but ties may choose otherwise in float32, which no rounding explains.
 So the batch is drawn until PyTorch finds every choice clear. Each case also shows that it would
@@ -159,6 +161,10 @@ class Reference:
         }
         for name, weight in network.named_parameters():
             self.tolerances[name] += U * float(weight.detach().norm()) / RATE
+        for name, norm in network.named_modules():
+            if norm in norms_of(network):
+                spread = float(self.exact[f"{name}.running_var"].sqrt().norm())
+                self.tolerances[f"{name}.running_mean"] += MARGIN * U * norm.momentum * spread
 
     def shares(self, found: Tensors) -> dict[str, float]:
         """The errors, in tolerances."""

@@ -8,6 +8,7 @@
 
 #include "engine/nn/metrics.h"
 #include "engine/predict/denoiser.h"
+#include "engine/tasks/image_rows.h"
 
 namespace covey::engine {
 namespace {
@@ -45,11 +46,19 @@ std::vector<Metrics> tally_each(const Scorer& scorer, const Dataset& data,
                                 std::span<const std::int32_t> rows,
                                 std::span<const Network> networks) {
   std::vector<ImageTally> tallies(networks.size());
-  Denoiser(scorer, {networks.begin(), networks.end()})
-      .compare(data, rows, [&](const Image& clean, std::span<std::vector<float>> outputs) {
-        for (std::size_t i = 0; i < tallies.size(); ++i)
-          tallies[i].add(clean, std::move(outputs[i]));
-      });
+  // Each network's result for an image is held whole, so large images meet few networks at a time.
+  Index largest = 1;
+  for (const std::int32_t row : rows)
+    largest = std::max(largest, images_of(data).ranges[row].bytes());
+  const std::size_t at_once = kernels::ceil_div(kOutputsAtOnce, largest);
+  for (std::size_t first = 0; first < networks.size(); first += at_once) {
+    const auto some = networks.subspan(first, std::min(at_once, networks.size() - first));
+    Denoiser(scorer, {some.begin(), some.end()})
+        .compare(data, rows, [&](const Image& clean, std::span<std::vector<float>> outputs) {
+          for (std::size_t i = 0; i < outputs.size(); ++i)
+            tallies[first + i].add(clean, std::move(outputs[i]));
+        });
+  }
   std::vector<Metrics> result(tallies.size());
   std::ranges::transform(tallies, result.begin(), &ImageTally::metrics);
   return result;

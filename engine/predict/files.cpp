@@ -53,7 +53,9 @@ Settings learn_from_shapes(const Model& model, const Weights& weights, ResolvedS
 
   const std::vector<std::string> head = head_of(model, guess.settings({}), guessed);
   const auto last = std::ranges::find_first_of(shapes, head, {}, &NamedShapes::value_type::first);
-  std::vector<std::string> classes(last == shapes.end() ? 1 : times_larger(*last, weights, 0));
+  std::vector<std::string> classes(last == shapes.end()
+                                       ? fixed_outputs_of(model, guess.settings({}), guessed)
+                                       : times_larger(*last, weights, 0));
   for (std::size_t i = 0; i < classes.size(); ++i) classes[i] = std::to_string(i);
   if (model.task == Task::denoising) {
     Objective::denoising().store(learned);

@@ -24,6 +24,13 @@ NamedShapes shapes_of(const Model& model, const Settings& settings, const Inputs
   return named_shapes(graph);
 }
 
+Index fixed_outputs_of(const Model& model, const Settings& settings, const Inputs& inputs) {
+  Graph graph(Mode::training);
+  const Tensor rows = batch_rows({.batch = 2}, graph.table(kListTable));
+  const Shape shape = model.forward(Scope(graph, settings), inputs.record(rows)).shape();
+  return shape.size() < 2 ? 1 : shape.back();
+}
+
 std::vector<std::string> head_of(const Model& model, const Settings& settings,
                                  const Inputs& inputs) {
   const NamedShapes for_two = shapes_of(model, settings, inputs, 2);

@@ -21,6 +21,9 @@ Tensor record_forward(const Model& model, const Settings& settings, const Inputs
 NamedShapes shapes_of(const Model& model, const Settings& settings, const Inputs& inputs,
                       Index outputs);
 
+/// How many outputs a model gives whose last layer does not take its size from the task.
+Index fixed_outputs_of(const Model& model, const Settings& settings, const Inputs& inputs);
+
 /// The names of those whose shapes follow the number of outputs.
 std::vector<std::string> head_of(const Model& model, const Settings& settings,
                                  const Inputs& inputs);

@@ -19,11 +19,11 @@ constexpr Index kFewestRowsToSplit = 512;
 
 /// A row's output does not depend on its batch, so the device may ask for a larger one.
 Index batch_for(const Inputs& inputs, const Device& device) {
-  const auto fitting =
-      static_cast<std::uint64_t>(std::max<Index>(inputs.batch_elements / inputs.row_elements, 1));
-  const Index batch = std::min(static_cast<Index>(std::bit_floor(fitting)), kLargestBatch);
+  const Index factor = device.batch_factor();
+  const auto fitting = static_cast<std::uint64_t>(
+      std::max<Index>(factor * inputs.batch_elements / inputs.row_elements, 1));
   const auto all = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(inputs.rows)));
-  return std::min(all, batch * device.batch_factor());
+  return std::min({all, static_cast<Index>(std::bit_floor(fitting)), factor * kLargestBatch});
 }
 
 /// What all requests with the same settings share.

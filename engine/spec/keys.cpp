@@ -19,7 +19,7 @@ std::vector<Key> common_keys() {
     {.name = "data.test", .type = paths, .help = "Test data, which never selects anything"},
     {.name = "data.objective", .type = text, .fallback = "auto",
      .words = {"auto", "classify", "regress"},
-     .help = "auto classifies words, labels of 0 and 1, and a few whole numbers"},
+     .help = "auto classifies labels of 0 and 1; for images and tables also words and a few whole numbers"},
     {.name = "data.shuffle", .type = text, .fallback = "epoch", .words = {"epoch", "once", "never"},
      .help = "When the order of the training rows is shuffled"},
 

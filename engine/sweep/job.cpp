@@ -8,6 +8,7 @@
 
 #include "engine/ops/ops.h"
 #include "engine/predict/denoiser.h"
+#include "engine/sweep/records.h"
 #include "io/run_folder.h"
 
 namespace covey {
@@ -193,6 +194,7 @@ DryRun dry_run(const Model& model, const Spec& spec, const TrainOptions& options
   Index largest_member = 0;
   Index largest_pack = 0;
   Index kept = 0;
+  Index put_away = 0;
   for (const auto& program : job.programs.all()) {
     const std::vector<engine::Member*> members = job.members_of(*program);
     const engine::Trial& trial = *members.front()->trial;
@@ -209,12 +211,13 @@ DryRun dry_run(const Model& model, const Spec& spec, const TrainOptions& options
     const Index member_bytes =
         parameters * Index{sizeof(float)} + kBytesPerHeader + (reviews + 1) * kBytesPerRecord;
     kept += count * member_bytes;
+    if (engine::is_large(*members.front())) put_away += (count - size) * member_bytes;
     largest_member = std::max(largest_member, member_bytes);
     largest_pack = std::max(largest_pack, device.pack_bytes(program->plan, size));
   }
   // A refit is stored with the members and may be in the ensemble; the best model is one more.
   result.disk_bytes = kept + (2 * result.refits + 1) * largest_member;
-  result.memory_bytes = result.disk_bytes + largest_pack;
+  result.memory_bytes = result.disk_bytes - put_away + largest_pack;
   for (const engine::Table& table : job.data.tables()) result.memory_bytes += table.bytes;
   return result;
 }

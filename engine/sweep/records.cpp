@@ -136,13 +136,6 @@ Settings run_fields(const Job& job, const RunSummary& summary, std::string_view 
   return fields;
 }
 
-/// Many small members share a file. A large one has its own, so that finished members are not
-/// written again.
-bool is_large(const Member& member) {
-  constexpr Index kLargeBytes = 1 << 20;
-  return member.trial->program->plan.bytes[Storage::weights] >= kLargeBytes;
-}
-
 void write_own_file(const io::RunFolder& folder, const Job& job, const std::string& run_id,
                     const Member& member) {
   io::write_checkpoint(folder.prepare(io::own_weights_file(member.result.id)),
@@ -150,6 +143,11 @@ void write_own_file(const io::RunFolder& folder, const Job& job, const std::stri
 }
 
 }  // namespace
+
+bool is_large(const Member& member) {
+  constexpr Index kLargeBytes = 1 << 20;
+  return member.trial->program->plan.bytes[Storage::weights] >= kLargeBytes;
+}
 
 io::Checkpoint checkpoint_of(const Job& job, const std::string& run_id, io::CheckpointKind kind,
                              std::span<const Member* const> members,

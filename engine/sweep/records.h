@@ -10,6 +10,10 @@
 
 namespace covey::engine {
 
+/// Many small members share a file. A large one has its own, so that once finished it is not
+/// written again and need not stay in memory.
+bool is_large(const Member& member);
+
 /// A checkpoint of these members' best weights. `shares` are an ensemble's, and otherwise empty.
 io::Checkpoint checkpoint_of(const Job& job, const std::string& run_id, io::CheckpointKind kind,
                              std::span<const Member* const> members,

@@ -1,6 +1,8 @@
 // Finding classes, and matching them by name.
 #include "engine/tasks/classes.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -13,6 +15,7 @@ namespace {
 
 /// A table's whole numbers are often counts, and an image's seldom.
 constexpr Index kMostClassesUnasked = 20;
+constexpr std::size_t kGuessesShown = 3;
 
 std::vector<float> distinct_targets(const Dataset& data) {
   std::vector<float> values = data.data().targets;
@@ -37,6 +40,10 @@ bool is_numeral(const std::string& name) {
 }
 
 }  // namespace
+
+bool has_whole_targets(const Dataset& data) {
+  return data.data().classes.empty() && std::ranges::all_of(data.data().targets, is_whole);
+}
 
 bool looks_like_classes(const Dataset& data) {
   if (std::holds_alternative<SequenceRows>(data.data().inputs)) return false;
@@ -65,7 +72,8 @@ std::vector<std::string> classes_of(const Dataset& data) {
   return names;
 }
 
-std::vector<float> class_numbers(const Dataset& data, const std::vector<std::string>& classes) {
+std::vector<float> class_numbers(const Dataset& data, const std::vector<std::string>& classes,
+                                 const Runtime& runtime) {
   const std::vector<std::string>& own = data.data().classes;
   std::map<std::string_view, float> places;
   for (std::size_t i = 0; i < classes.size(); ++i) places[classes[i]] = static_cast<float>(i);
@@ -74,6 +82,7 @@ std::vector<float> class_numbers(const Dataset& data, const std::vector<std::str
                                           std::ranges::none_of(own, is_numeral);
 
   std::map<float, float> numbers;
+  std::vector<std::string> guesses;
   for (const float value : distinct_targets(data)) {
     const std::string name =
         own.empty() ? label_text(value) : own.at(static_cast<std::size_t>(value));
@@ -83,6 +92,7 @@ std::vector<float> class_numbers(const Dataset& data, const std::vector<std::str
     } else if (by_order && is_whole(value) && value >= 0 &&
                value < static_cast<float>(classes.size())) {
       numbers[value] = value;
+      guesses.push_back(fmt::format("{} as {}", name, classes[static_cast<std::size_t>(value)]));
     } else {
       const Index row = std::ranges::find(data.data().targets, value) - data.data().targets.begin();
       throw InputError(
@@ -91,6 +101,12 @@ std::vector<float> class_numbers(const Dataset& data, const std::vector<std::str
                       data.data().source, data.name(row), name, classes.size(),
                       io::did_you_mean(name, classes)));
     }
+  }
+  if (!guesses.empty()) {
+    if (guesses.size() > kGuessesShown) guesses.resize(kGuessesShown);
+    runtime.warn(fmt::format(
+        "{}: the labels are not the model's classes, so they are matched in order, such as {}",
+        data.data().source, fmt::join(guesses, ", ")));
   }
   std::vector<float> labels = data.data().targets;
   for (float& label : labels) label = numbers.at(label);

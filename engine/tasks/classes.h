@@ -4,9 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "engine/plan/runtime.h"
 #include "engine/tasks/dataset.h"
 
 namespace covey::engine {
+
+/// Whether the targets are numbers, and all whole, so that they might be classes as well as values.
+bool has_whole_targets(const Dataset& data);
 
 /// Whether targets that are numbers are few and whole enough to be taken for classes unasked.
 bool looks_like_classes(const Dataset& data);
@@ -16,7 +20,8 @@ bool looks_like_classes(const Dataset& data);
 std::vector<std::string> classes_of(const Dataset& data);
 
 /// Each row's place among `classes`, by name. If only one side has names, and the other has the
-/// numbers from 0, the order decides. Throws InputError for a label that is none of them.
-std::vector<float> class_numbers(const Dataset& data, const std::vector<std::string>& classes);
+/// numbers from 0, the order decides, with a warning. Throws InputError for any other label.
+std::vector<float> class_numbers(const Dataset& data, const std::vector<std::string>& classes,
+                                 const Runtime& runtime);
 
 }  // namespace covey::engine

@@ -43,6 +43,17 @@ void settle_patch(const Dataset& train, ResolvedSpec& spec, const Runtime& runti
   runtime.note(fmt::format("data.patch is taken as {}, since {}", shorter_side(*smallest), cause));
 }
 
+/// Floats are taken as they are, and are often saved from 0 to 255.
+void warn_of_range(const Dataset& train, const Runtime& runtime) {
+  constexpr float kFarAboveWhite = 10;
+  const ImageRows& images = images_of(train);
+  const float largest = std::ranges::max(pixels_of(images, 0, images.ranges[0].channels).values);
+  if (largest < kFarAboveWhite) return;
+  runtime.warn(
+      fmt::format("image {} has values up to {:.4g}, but data.noise and the PSNR take white for 1",
+                  train.name(0), largest));
+}
+
 class DenoisingTask final : public TaskDefinition {
  public:
   std::vector<Key> keys() const override {
@@ -69,6 +80,10 @@ class DenoisingTask final : public TaskDefinition {
     if (!request.targets) return Dataset(std::move(data));
 
     if (spec["data.targets"].empty()) {
+      require(request.learned == nullptr || !request.learned->contains("pairs") ||
+                  spec.is_given("data.noise"),
+              "the model was trained on pairs; name the clean images with --set data.targets=PATH, "
+              "or add noise to these with --set data.noise=SIGMA");
       if (request.learned == nullptr || !request.for_a_run) {
         runtime.note(fmt::format("the images are taken as clean, and get noise of sigma {} of 255",
                                  spec["data.noise"].real()));
@@ -89,6 +104,8 @@ class DenoisingTask final : public TaskDefinition {
       runtime.warn("data.noise has no effect, since data.targets makes the data the noisy images");
     if (spec["data.objective"].text() == "classify")
       spec.refuse("data.objective", "a denoiser cannot classify");
+    if (train.data().clean) return {{"pairs", true}};
+    warn_of_range(train, runtime);
     return {};
   }
 

@@ -72,7 +72,8 @@ std::vector<float> Examples::targets_of(std::span<const std::int32_t> rows) cons
   return result;
 }
 
-Objective choose_objective(Task task, const Dataset& train, ResolvedSpec& spec) {
+Objective choose_objective(Task task, const Dataset& train, ResolvedSpec& spec,
+                           const Runtime& runtime) {
   if (task == Task::denoising) return Objective::denoising();
   const std::vector<float>& targets = train.data().targets;
   const bool named = !train.data().classes.empty();
@@ -80,6 +81,11 @@ Objective choose_objective(Task task, const Dataset& train, ResolvedSpec& spec) 
   if (spec["data.objective"].text() == "auto") {
     const bool labelled = binary || named || has_negatives_file(spec) || looks_like_classes(train);
     spec.settle("data.objective", labelled ? "classify" : "regress");
+    if (!binary && task != Task::sequences && has_whole_targets(train)) {
+      runtime.note(fmt::format(
+          R"(the targets are whole numbers, and are taken as {}; data.objective = "{}" changes that)",
+          labelled ? "classes" : "values", labelled ? "regress" : "classify"));
+    }
   }
   if (spec["data.objective"].text() == "classify") {
     const bool is_images = std::holds_alternative<ImageRows>(train.data().inputs);
@@ -102,7 +108,8 @@ Objective choose_objective(Task task, const Dataset& train, ResolvedSpec& spec) 
   return Objective::regression(targets);
 }
 
-Examples examples_of(const Dataset& data, const Dataset& negatives, const Objective& objective) {
+Examples examples_of(const Dataset& data, const Dataset& negatives, const Objective& objective,
+                     const Runtime& runtime) {
   const std::string& source = data.data().source;
   const bool binary = objective.kind() == Objective::Kind::binary;
   require(!negatives || objective.classifies(), "data.negatives has no meaning in a regression");
@@ -112,12 +119,15 @@ Examples examples_of(const Dataset& data, const Dataset& negatives, const Object
   require(!data.data().targets.empty() || (binary && is_sequences(data)), "{}: there are no {}",
           source, objective.classifies() ? "labels" : "values to compare with");
   if (objective.kind() == Objective::Kind::classes)
-    return {
-        .data = data, .targets = class_numbers(data, objective.classes()), .drawn = data.rows()};
-  if (!binary) {
-    require(data.data().classes.empty(), "{} has classes, but the model gives values", source);
-    return {.data = data, .targets = data.data().targets, .drawn = data.rows()};
+    return {.data = data,
+            .targets = class_numbers(data, objective.classes(), runtime),
+            .drawn = data.rows()};
+  if (const auto& classes = data.data().classes; !classes.empty()) {
+    throw InputError(fmt::format("{} has classes, such as \"{}\", but the model {}", source,
+                                 classes.front(),
+                                 binary ? "takes the labels 0 and 1" : "gives values"));
   }
+  if (!binary) return {.data = data, .targets = data.data().targets, .drawn = data.rows()};
 
   Examples examples{.data = data, .targets = labels_of(data)};
   if (negatives) {
@@ -146,7 +156,7 @@ void add_shuffles(Examples& examples, Index copies, std::uint64_t key, ThreadPoo
 
 Examples test_examples(const Dataset& data, const Dataset& negatives, const Objective& objective,
                        const ResolvedSpec& spec, Runtime& runtime) {
-  Examples examples = examples_of(data, negatives, objective);
+  Examples examples = examples_of(data, negatives, objective, runtime);
   if (examples.lacks_negatives(objective)) {
     runtime.note(
         fmt::format("{}: there are only positives, so each is tested against one shuffle of itself",

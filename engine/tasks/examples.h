@@ -25,10 +25,12 @@ struct Examples {
 };
 
 /// Decides what the output is trained toward, and settles data.objective.
-Objective choose_objective(Task task, const Dataset& train, ResolvedSpec& spec);
+Objective choose_objective(Task task, const Dataset& train, ResolvedSpec& spec,
+                           const Runtime& runtime);
 
 /// Checks the targets. Sequences without any are positives. `negatives` may be empty.
-Examples examples_of(const Dataset& data, const Dataset& negatives, const Objective& objective);
+Examples examples_of(const Dataset& data, const Dataset& negatives, const Objective& objective,
+                     const Runtime& runtime);
 
 /// Adds `copies` shuffles of each row, or as many as take a bounded amount of memory.
 void add_shuffles(Examples& examples, Index copies, std::uint64_t key, ThreadPool& pool);

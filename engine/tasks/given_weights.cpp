@@ -3,6 +3,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "engine/ops/ops.h"
 #include "io/run_folder.h"
 #include "io/safetensors.h"
@@ -34,13 +37,27 @@ std::optional<io::Checkpoint> origin_in(const io::Safetensors& content, const fs
   return origin;
 }
 
-/// A network expects its inputs as it was trained on them.
-void add_preprocessing(const io::Checkpoint& origin, Settings& settings) {
-  const io::SpecEntries stored = io::parse_spec(origin.spec, "its spec", "/");
-  for (const char* key : {"data.channels", "data.mean", "data.std"}) {
-    const auto found = stored.find(key);
-    if (found != stored.end() && !found->second.value.is_text())
-      settings[key] = found->second.value;
+/// A network expects its inputs as it was trained on them, and its own model knows its structure.
+void add_stored_settings(const io::Checkpoint& origin, const Model& model, Settings& settings) {
+  io::SpecEntries stored = io::parse_spec(origin.spec, "its spec", "/");
+  for (const auto& [key, value] : origin.members.front().settings) stored[key] = {.value = value};
+  for (const auto& [key, entry] : stored) {
+    const bool of_inputs = key == "data.channels" || key == "data.mean" || key == "data.std";
+    const bool of_model =
+        origin.model == model.name && std::ranges::count(model.keys, key, &Key::name) > 0;
+    if ((of_inputs || of_model) && !entry.sampler && entry.value != Value("auto"))
+      settings[key] = entry.value;
+  }
+}
+
+/// PyTorch's DataParallel and torch.compile put these before every name.
+void strip_wrappers(Weights& weights) {
+  for (const std::string_view prefix : {"_orig_mod.", "module."}) {
+    if (!std::ranges::all_of(weights,
+                             [&](const auto& each) { return each.first.starts_with(prefix); }))
+      continue;
+    for (auto& [name, array] : std::exchange(weights, {}))
+      weights[name.substr(prefix.size())] = std::move(array);
   }
 }
 
@@ -62,9 +79,10 @@ GivenWeights read_given_weights(const fs::path& path, const Model& model) {
     io::Safetensors content = io::read_safetensors(given.file);
     given.origin = origin_in(content, given.file);
     given.weights = std::move(content.tensors);
+    if (!given.origin) strip_wrappers(given.weights);
   }
   if (model.settings_of) given.settings = model.settings_of(given.weights);
-  if (given.origin) add_preprocessing(*given.origin, given.settings);
+  if (given.origin) add_stored_settings(*given.origin, model, given.settings);
   return given;
 }
 

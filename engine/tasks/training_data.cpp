@@ -41,6 +41,12 @@ std::vector<Index> deal(const Examples& examples, const Objective& objective, In
   return part_of;
 }
 
+Index count_among(std::vector<std::uint64_t> known, const std::vector<std::uint64_t>& rows) {
+  std::ranges::sort(known);
+  return std::ranges::count_if(
+      rows, [&](std::uint64_t row) { return std::ranges::binary_search(known, row); });
+}
+
 class Loader {
  public:
   Loader(const Model& model, ResolvedSpec& spec, Runtime& runtime)
@@ -59,10 +65,11 @@ class Loader {
     require(static_cast<bool>(train), "there is no training data: give --train, or set data.train");
     const Dataset negatives = read_negatives(task_, spec_, "train", runtime_);
     if (negatives) data_.checksums["negatives"] = checksum_of(negatives);
-    data_.objective = choose_objective(model_.task, train, spec_);
-    data_.train = examples_of(train, negatives, data_.objective);
+    data_.objective = choose_objective(model_.task, train, spec_, runtime_);
+    data_.train = examples_of(train, negatives, data_.objective, runtime_);
     data_.learned = task_.learn(data_.train.data, spec_, runtime_);
     data_.objective.store(data_.learned);
+    keep_scales();
 
     const Dataset valid = split("valid", given.valid);
     const Dataset test = split("test", given.test);
@@ -88,6 +95,21 @@ class Loader {
   }
 
  private:
+  /// What the weights to start from know of their table, whose columns they expect again.
+  const Settings* inherited_table() const {
+    const bool known =
+        data_.start && data_.start->origin && data_.start->origin->task.contains("input_shape");
+    return known ? &data_.start->origin->task : nullptr;
+  }
+
+  void keep_scales() {
+    const Settings* inherited = inherited_table();
+    if (inherited == nullptr || !inherited->contains("column_mean")) return;
+    const auto shape = data_.learned.find("input_shape");
+    if (shape == data_.learned.end() || shape->second != inherited->at("input_shape")) return;
+    for (const char* key : {"column_mean", "column_scale"}) data_.learned[key] = inherited->at(key);
+  }
+
   Dataset split(const std::string& name, Dataset dataset) {
     const std::string key = "data." + name;
     if (dataset) {
@@ -96,7 +118,7 @@ class Loader {
     } else if (!spec_[key].empty()) {
       dataset = task_.read({.paths = paths_of(spec_[key]),
                             .split = name,
-                            .learned = name == "train" ? nullptr : &data_.learned,
+                            .learned = name == "train" ? inherited_table() : &data_.learned,
                             .for_a_run = true},
                            spec_, runtime_);
     }
@@ -118,19 +140,27 @@ class Loader {
   }
 
   Index count_shared(const Dataset& among, const Dataset& rows) const {
-    std::vector<std::uint64_t> known = task_.fingerprints(among, spec_);
-    std::ranges::sort(known);
-    return std::ranges::count_if(task_.fingerprints(rows, spec_), [&](std::uint64_t row) {
-      return std::ranges::binary_search(known, row);
-    });
+    return count_among(task_.fingerprints(among, spec_), task_.fingerprints(rows, spec_));
   }
 
   void warn_of_overlap(const Dataset& other, const char* role) const {
     const Index shared = other ? count_shared(data_.train.data, other) : 0;
-    if (shared == 0) return;
+    if (shared == 0) return warn_of_shared_partners(other, role);
     runtime_.warn(fmt::format(
         "{} of the {} {} rows also occur in the training data, so the {} figures may be too good",
         shared, other.rows(), role, role));
+  }
+
+  /// Splits often number their files alike, and one folder of targets then seems to serve both.
+  void warn_of_shared_partners(const Dataset& other, const char* role) const {
+    const std::optional<ImageRows>& own = data_.train.data.data().clean;
+    if (!own || !other || !other.data().clean) return;
+    const Index shared = count_among(own->fingerprints, other.data().clean->fingerprints);
+    if (shared == 0) return;
+    runtime_.warn(fmt::format(
+        "{} of the {} {} images are paired with targets of the training data; to give each split "
+        "its own, let data.targets name one folder that holds train/, valid/ and test/",
+        shared, other.rows(), role));
   }
 
   void warn_of_labels(const Dataset& train, const Dataset& negatives) const {
@@ -166,7 +196,7 @@ class Loader {
       runtime_.warn("sweep.folds is taken as 1, since there is a validation set");
     }
     spec_.settle("sweep.folds", 1);
-    data_.valid = examples_of(valid, {}, data_.objective);
+    data_.valid = examples_of(valid, {}, data_.objective, runtime_);
     supply_negatives(data_.train.drawn);
     if (data_.valid.lacks_negatives(data_.objective)) {
       runtime_.note(

@@ -51,7 +51,7 @@ class Columns {
   std::string header() const {
     if (classes_.empty()) return classifies_ ? "\tscore\tprobability" : "\tscore";
     std::string text = "\tclass\tprobability";
-    for (const std::string& name : classes_) text += '\t' + name;
+    for (const std::string& name : classes_) text += (raw_ ? "\tlogit_" : "\tp_") + name;
     return text;
   }
 

@@ -183,7 +183,10 @@ std::string describe_next_steps(const Program& program, const Run& run) {
   if (run.best().denoises())
     inputs.insert(inputs.end(), {"--out", path_argument(place / "denoised")});
   text += command("predict", inputs);
-  if (!test.empty()) text += command("evaluate", test);
+  std::vector<std::string> judged = test;
+  if (const auto targets = data_arguments(spec, place, "data.targets"); targets.size() == 1)
+    judged.insert(judged.end(), {"--set", "data.targets=" + targets.front()});
+  if (!test.empty()) text += command("evaluate", judged);
   return text + command("inspect", {});
 }
 

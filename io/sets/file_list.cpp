@@ -162,16 +162,27 @@ const FileList::Base& FileList::base_of(std::int64_t row) const {
 }
 
 FileList list_files(const Sources& sources, const SetRequest& request, const Services& services) {
+  const auto is_single = [](const Source& source) {
+    return source.kind != Source::Kind::text && source.kind != Source::Kind::pictures;
+  };
+  // Files that are named one by one, from several folders, need those to be told apart.
+  const bool lie_apart = std::ranges::any_of(sources.all, [&](const Source& source) {
+    return source.path.parent_path() != sources.all.front().path.parent_path();
+  });
   FileList all;
   for (const Source& source : sources.all) {
     FileList files = files_of(source, request, services);
+    std::filesystem::path base =
+        source.kind == Source::Kind::pictures ? source.path : source.path.parent_path();
+    if (lie_apart && is_single(source)) {
+      files.names = {source.path.string()};
+      base.clear();
+    }
     if (all.names.empty()) all.names.swap(files.names);
     std::ranges::move(files.names, std::back_inserter(all.names));
     std::ranges::move(files.warnings, std::back_inserter(all.warnings));
     join_targets(all.targets, std::move(files.targets), source.name());
-    const bool is_folder = source.kind == Source::Kind::pictures;
-    all.bases.push_back(
-        {is_folder ? source.path : source.path.parent_path(), std::ssize(all.names)});
+    all.bases.push_back({base, std::ssize(all.names)});
   }
   return all;
 }

@@ -71,13 +71,12 @@ Tensor forward(const Scope& scope, Tensor x) {
       refuse(inputs.size(), layer, error.what());
     }
   }
-  const Shape wanted{x.size(0), scope.outputs()};
-  if (x.shape() != wanted) {
-    refuse(layers.size() - 1, layers.back().layer,
-           fmt::format("it is the last and gives {}, but the data needs {}; end with {}\"dense\", "
-                       "which takes its size from the data",
-                       to_string(x.shape()), to_string(wanted),
-                       x.shape().size() > 2 ? "\"flatten\" and " : ""));
+  if (x.shape().size() > 2) {
+    refuse(
+        layers.size() - 1, layers.back().layer,
+        fmt::format(
+            R"(it is the last and gives {}, but the data needs {}; end with "flatten" and "dense")",
+            to_string(x.shape()), to_string(Shape{x.size(0), scope.outputs()})));
   }
   return x;
 }

@@ -164,13 +164,15 @@ part_strips() {
   model=strip-vgg
   local common=(--train "$data/$cifar/data_batch_1.bin" --valid "$small_images" --device cuda
     --set train.validate_every=0)
-  train one "${common[@]}" --set train.steps=100 || return
+  train one "${common[@]}" --set train.steps=300 || return
+  rm -rf "$runs/one/best.covey" "$runs/one/checkpoints"
   awk -v launches="$(field one launches_per_step)" -v samples="$(field one samples)" \
     -v seconds="$(field one train)" -v waited="$(field one data_wait)" 'BEGIN {
     printf "%d launches a step, %.0f samples a second, and %.2f%% of the time waiting for data\n",
       launches, samples / seconds, 100 * waited / seconds }'
-  train two "${common[@]}" --set train.steps=2 --set sweep.seeds=2 || return
-  expect "$(field two launches_per_step)" "$(field one launches_per_step | grep . || echo some)" \
+  common+=(--set model.width=0.25 --set train.steps=2)
+  train single "${common[@]}" && train two "${common[@]}" --set sweep.seeds=2 || return
+  expect "$(field two launches_per_step)" "$(field single launches_per_step | grep . || echo some)" \
     "launches serve two members"
 }
 

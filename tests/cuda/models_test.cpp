@@ -166,7 +166,9 @@ std::vector<Table> image_tables(Index rows, std::uint64_t key) {
   const auto ranges = std::make_shared<std::vector<kernels::ImageRange>>();
   const auto bytes = std::make_shared<std::vector<std::uint8_t>>();
   for (Index row = 0; row < rows; ++row) {
-    const auto draw = [&](int least, int count) { return least + static_cast<int>(random.below(count)); };
+    const auto draw = [&](int least, int count) {
+      return least + static_cast<int>(random.below(count));
+    };
     bytes->resize(kernels::round_up(std::ssize(*bytes), 2));
     ranges->push_back({std::ssize(*bytes), draw(9, 20), draw(9, 20), 1, draw(1, 2)});
     for (Index i = 0; i < ranges->back().bytes(); ++i) bytes->push_back(random.below(256));
@@ -181,7 +183,8 @@ TEST(CudaModels, StreamedPairsOfImagesGiveWhatResidentOnesDo) {
   const auto list = std::make_shared<std::vector<std::int32_t>>(kRows);
   std::iota(list->begin(), list->end(), 0);
   std::vector<Table> tables{Table::of(list, *list)};
-  for (const int key : {1, 2}) std::ranges::move(image_tables(kRows, key), std::back_inserter(tables));
+  for (const int key : {1, 2})
+    std::ranges::move(image_tables(kRows, key), std::back_inserter(tables));
 
   Graph graph(Mode::evaluation);
   const Tensor rows = batch_rows({.batch = 3, .shuffle = kernels::Shuffle::epoch}, graph.table(0));
@@ -198,15 +201,17 @@ TEST(CudaModels, StreamedPairsOfImagesGiveWhatResidentOnesDo) {
     Runtime runtime(heard.on("cuda"));
     std::vector<MemberState> states;
     for (const std::uint64_t key : {1, 2}) {
-      states.push_back({.cursor = {.noise_key = key, .order_key = 5, .list_count = kRows},
-                        .results = std::vector<float>(plan.bytes[Storage::results] / sizeof(float))});
+      states.push_back(
+          {.cursor = {.noise_key = key, .order_key = 5, .list_count = kRows},
+           .results = std::vector<float>(plan.bytes[Storage::results] / sizeof(float))});
     }
     run(*runtime.device().load(plan, tables), states, kSteps);
     EXPECT_THAT(heard.notes, notes);
     EXPECT_NE(states[0].results, states[1].results);
     return std::pair(states[0].results, states[1].results);
   };
-  EXPECT_EQ(results(300 << 10, HasSubstr("streamed")), results(1 << 30, Not(HasSubstr("streamed"))));
+  EXPECT_EQ(results(300 << 10, HasSubstr("streamed")),
+            results(1 << 30, Not(HasSubstr("streamed"))));
 }
 
 }  // namespace

@@ -73,6 +73,9 @@ TEST_F(ImageFiles, OfAnotherSplitAreMatchedToTheClassesByName) {
   const double total = std::exp(logits[0]) + std::exp(logits[1]) + std::exp(logits[2]);
   EXPECT_NEAR(best.evaluate({folder / "last"}).metrics.at("loss"), std::log(total) - logits[2],
               1e-5);
+  std::string warnings;
+  best.evaluate(noise_images({3, 4, 4, 1}, 3), listening(warnings).context);
+  EXPECT_THAT(warnings, HasSubstr("0 as ant, 1 as bee"));
   EXPECT_THAT(refusal([&] { best.evaluate({folder / "odd"}); }),
               AllOf(HasSubstr("\"cot\""), HasSubstr("\"cat\"")));
 }
@@ -97,6 +100,23 @@ TEST_F(ImageFiles, ArePairedWithTheirTargetsByName) {
               HasSubstr("5.png has no image of the same name"));
   draw("clean/5.png", 0.5F, {4, 6, 1});
   EXPECT_THAT(refusal([&] { train(same, spec); }), AllOf(HasSubstr("4x4"), HasSubstr("4x6")));
+}
+
+TEST_F(ImageFiles, ThatArePairedAreNeverJudgedAgainstOtherTargetsInSilence) {
+  for (int i = 0; i < 3; ++i) {
+    for (const auto& [name, shade] : {std::pair{"train", 0.1F}, {"test", 0.4F}, {"clean", 0.7F}})
+      draw(fmt::format("{}-images/{}.png", name, i), shade + 0.1F * static_cast<float>(i));
+  }
+  std::string warnings;
+  const Spec spec = few_steps()
+                        .set("data.train", path("train-images"))
+                        .set("data.test", path("test-images"))
+                        .set("data.targets", path("clean-images"));
+  const Predictor best = train(smoother(), spec, listening(warnings)).best();
+  EXPECT_THAT(warnings,
+              HasSubstr("3 of the 3 test images are paired with targets of the training"));
+  EXPECT_THAT(refusal([&] { best.evaluate({folder / "test-images"}); }),
+              HasSubstr("trained on pairs"));
 }
 
 TEST(Windows, TileAnAxisAndKeepNothingNearACut) {

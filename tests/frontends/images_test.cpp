@@ -43,11 +43,12 @@ TEST_F(Images, PredictGivesTheBestClassAndAColumnForEach) {
   output_of(convnet());
   const Table table(output_of({"predict", "run", "photos"}), '\t');
   const Table raw(output_of({"predict", "run", "photos", "--raw"}), '\t');
-  EXPECT_THAT(table.header, ElementsAre("name", "class", "probability", "dark", "light", "mid"));
+  EXPECT_THAT(table.header,
+              ElementsAre("name", "class", "probability", "p_dark", "p_light", "p_mid"));
   ASSERT_THAT(table.column("name"), AllOf(SizeIs(24), Contains("mid/3.png")));
   for (std::size_t row = 0; row < table.rows.size(); ++row) {
     const Words& cells = table.rows[row];
-    EXPECT_EQ(table.column(cells[1])[row], cells[2]);
+    EXPECT_EQ(table.column("p_" + cells[1])[row], cells[2]);
     double sum = 0;
     for (int i = 3; i < 6; ++i) sum += std::exp(std::stod(raw.rows[row][i]));
     for (int i = 3; i < 6; ++i) {
@@ -55,6 +56,13 @@ TEST_F(Images, PredictGivesTheBestClassAndAColumnForEach) {
       EXPECT_LE(std::stod(cells[i]), std::stod(cells[2]));
     }
   }
+}
+
+TEST_F(Images, FromSeveralFoldersAreNamedWithThem) {
+  output_of(convnet());
+  EXPECT_THAT(Table(output_of({"predict", "run", "photos/mid/0.png", "photos/dark/0.png"}), '\t')
+                  .column("name"),
+              ElementsAre("photos/mid/0.png", "photos/dark/0.png"));
 }
 
 TEST_F(Images, ASweepOverDepthIsShownWholeWithWhereItsTimeWent) {

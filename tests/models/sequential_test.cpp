@@ -87,7 +87,7 @@ TEST(Sequential, NamesTheLayerOfAFaultWithARemedy) {
       {"[[]]", "there are no layers"},
       {"['conv(4)', 'dense']", R"(layer 1, "dense": it needs [batch, features])"},
       {"['flatten', 'conv(4)']", "it needs an image or a sequence"},
-      {"['flatten', 'dense(7)']", "gives [4, 7], but the data needs [4, 3]"},
+      {"['flatten', 'dense(7)']", "is [4, 7], but must be [4, 3]"},
       {"['conv(4)']", R"(end with "flatten" and "dense")"},
       {"['conv(4, groups=2)']", R"x(layer 0, "conv(4, groups=2)": 2 groups do not divide)x"},
       {"['max_pool(4)', 'max_pool(2)']", R"x(layer 1, "max_pool(2)": )x"},
@@ -99,6 +99,23 @@ TEST(Sequential, NamesTheLayerOfAFaultWithARemedy) {
     EXPECT_THAT(refusal([&] { with_layers(fault.first, data); }),
                 AllOf(HasSubstr("model.layers"), HasSubstr(fault.second)));
   }
+}
+
+TEST(Sequential, GoesOnFromItsOwnWeightsWithTheirLayersAndColumns) {
+  const ScratchFolder folder;
+  const auto table = folder.write("a.csv", "u,v,label\n1,50,x\n2,70,y\n3,10,z\n4,30,x\n5,20,y\n");
+  const auto swapped = folder.write("b.csv", "v,u,label\n5,8,x\n7,9,y\n1,3,z\n3,0,x\n2,1,y\n");
+  const Predictor first =
+      train(models::sequential(), brief({"model.layers=['dense(5)', 'relu', 'dense(3)']"})
+                                      .set("data.train", table.string()))
+          .best();
+  first.save(folder / "first.covey");
+  const Predictor second =
+      train(models::sequential(), brief({"optimizer.lr=0"})
+                                      .set("data.train", swapped.string())
+                                      .set("model.weights", (folder / "first.covey").string()))
+          .best();
+  EXPECT_EQ(second.predict(second.read({table})), first.predict(first.read({table})));
 }
 
 }  // namespace

@@ -16,6 +16,7 @@
 #include "engine/plan/cuda/feed.h"
 #include "engine/plan/cuda/pace.h"
 #include "engine/plan/cuda/pack.h"
+#include "engine/plan/timings.h"
 
 namespace covey::engine {
 namespace {
@@ -215,29 +216,36 @@ class CudaExecutor final : public Executor {
     const Index chunk = feed_ ? feed_->chunk_steps() : steps;
     Index queued = 0;
     Index ended = 0;
-    const auto wait_for = [&](const Slice& slice) {
+    const auto slice_number = [&](Index number) -> Slice& { return slices_[number % 3]; };
+    const auto wait_for = [&](Index number) {
+      const Slice& slice = slice_number(number);
       cuda::synchronize(slice.end);
       pace_.note(members, slice.steps, cuda::seconds_between(slice.begin, slice.end));
+      if (feed_ && number > 0)
+        note_wait(cuda::seconds_between(slice_number(number - 1).end, slice.begin));
       ended += slice.steps;
       return on_steps(members * ended);
     };
-    const auto slice_number = [&](Index number) -> Slice& { return slices_[number % 3]; };
 
     Index number = 0;
     for (; queued < steps; ++number) {
       const Index in_chunk = std::min(chunk - queued % chunk, steps - queued);
-      if (feed_ && queued % chunk == 0) feed_->supply(queued / chunk, in_chunk, gpu_.stream);
+      if (feed_ && queued % chunk == 0) {
+        const Stopwatch watch;
+        feed_->supply(queued / chunk, in_chunk, gpu_.stream);
+        if (number == 0) note_wait(watch.seconds());
+      }
       Slice& slice = slice_number(number);
       slice.steps = pace_.steps(members, in_chunk);
       enqueue(slice, addresses, members);
       queued += slice.steps;
-      if (number > 0 && !wait_for(slice_number(number - 1))) return false;
-      if (feed_ && number > 1) {
-        gpu_.data_wait_seconds +=
-            cuda::seconds_between(slice_number(number - 2).end, slice_number(number - 1).begin);
-      }
+      if (number > 0 && !wait_for(number - 1)) return false;
     }
-    return wait_for(slice_number(number - 1));
+    return wait_for(number - 1);
+  }
+
+  void note_wait(double seconds) {
+    if (feed_ && plan_.mode == Mode::training) gpu_.data_wait_seconds += seconds;
   }
 
   void enqueue(const Slice& slice, const Addresses& addresses, Index members) {

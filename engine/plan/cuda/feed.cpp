@@ -45,7 +45,10 @@ Plan with_whole_images(Plan plan, const std::vector<Table>& tables) {
 }  // namespace
 
 Feed::Feed(const Plan& plan, const std::vector<Table>& tables, ThreadPool& pool)
-    : plan_(plan), tables_(tables), pool_(pool), read_ahead_(with_whole_images(plan, tables), tables) {
+    : plan_(plan),
+      tables_(tables),
+      pool_(pool),
+      read_ahead_(with_whole_images(plan, tables), tables) {
   std::optional<Location> rows;
   for (Operation& operation : plan_.operations) {
     const auto in_table = [](const auto& at) { return at && at->storage == Storage::table; };
