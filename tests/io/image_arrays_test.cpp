@@ -1,7 +1,7 @@
 // Sets of images in arrays: CIFAR's batches, IDX and NumPy.
 #include <cmath>
 
-#include "tests/io/sets_fixture.h"
+#include "sets_fixture.h"
 
 namespace covey::io {
 namespace {

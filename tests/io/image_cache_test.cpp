@@ -11,7 +11,7 @@
 #include "io/sets/cache_folder.h"
 #include "io/sets/file_list.h"
 #include "io/sets/services.h"
-#include "tests/io/sets_fixture.h"
+#include "sets_fixture.h"
 
 namespace covey::io {
 namespace {

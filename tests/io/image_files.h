@@ -3,8 +3,8 @@
 
 #include <map>
 
+#include "fixture.h"
 #include "io/image/image.h"
-#include "tests/io/fixture.h"
 
 namespace covey::io {
 

@@ -3,7 +3,7 @@
 
 #include "io/sets/rows.h"
 #include "io/sets/services.h"
-#include "tests/io/sets_fixture.h"
+#include "sets_fixture.h"
 
 namespace covey::io {
 namespace {

@@ -1,7 +1,7 @@
 // Image files give their pixels, and bad ones a clear error.
 #include <covey/error.h>
 
-#include "tests/io/image_files.h"
+#include "image_files.h"
 
 namespace covey::io {
 namespace {

@@ -1,7 +1,7 @@
 // Tables of numbers, and telling them from other data.
 #include <cmath>
 
-#include "tests/io/sets_fixture.h"
+#include "sets_fixture.h"
 
 namespace covey::io {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "tests/io/image_files.h"
+#include "image_files.h"
 
 namespace covey::io {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "fixture.h"
+#include "image_files.h"
 #include "io/sets/sets.h"
-#include "tests/io/fixture.h"
-#include "tests/io/image_files.h"
 
 namespace covey::io {
 
