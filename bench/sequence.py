@@ -30,7 +30,7 @@ MEMORY_SLACK = 0.05  # of the peak alone, for what the allocator keeps
 
 def rate(run: Run) -> float:
     """Of its last member."""
-    return float(run.table("members.csv")[-1]["samples_per_second"])
+    return float(run.record["samples_per_second"][-1])
 
 
 def measure(covey: Covey, args: argparse.Namespace) -> bool:

@@ -134,11 +134,14 @@ NamedShapes named_shapes(const Graph& graph) {
 void check_weights(const NamedShapes& wanted, const Weights& weights,
                    const std::vector<std::string>& spared) {
   std::set<std::string_view> known(spared.begin(), spared.end());
+  std::string lacking;  // Told last, since a tensor of another shape says more.
   for (const auto& [name, shape] : wanted) {
     if (!known.insert(name).second) continue;
     const auto found = weights.find(name);
-    require(found != weights.end(), "the model needs {} {}, which the weights lack", name,
-            to_string(shape));
+    if (found == weights.end()) {
+      if (lacking.empty()) lacking = name + " " + to_string(shape);
+      continue;
+    }
     const auto& [given_shape, values] = found->second;
     require(given_shape == shape && std::ssize(values) == element_count(shape),
             "{} is {} in the weights, but {} in the model", name, to_string(given_shape),
@@ -146,6 +149,7 @@ void check_weights(const NamedShapes& wanted, const Weights& weights,
     require(std::ranges::all_of(values, [](float value) { return std::isfinite(value); }),
             "{} holds a value that is not finite", name);
   }
+  require(lacking.empty(), "the model needs {}, which the weights lack", lacking);
   for (const auto& [name, array] : weights)
     require(known.contains(name), "{} {} has no place in this model", name, to_string(array.shape));
 }

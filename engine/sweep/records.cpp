@@ -60,7 +60,6 @@ std::string members_csv(const Job& job) {
   Row row{"member", "state", "step", "best_step"};
   for (const MetricColumns* columns : {&valid, &test, &train}) columns->add_header(row);
   row.emplace_back("digest");
-  row.emplace_back("samples_per_second");
   io::append_csv_row(csv, row);
   for (const Member& member : job.members) {
     const MemberResult& result = member.result;
@@ -69,8 +68,6 @@ std::string members_csv(const Job& job) {
     test.add_values(row, result.test);
     train.add_values(row, result.train);
     row.emplace_back(result.digest);
-    row.push_back(result.step > 0 ? Value(std::round(result.samples_per_second * 100) / 100)
-                                  : Value());
     io::append_csv_row(csv, row);
   }
   return csv;
@@ -122,6 +119,11 @@ Settings run_fields(const Job& job, const RunSummary& summary, std::string_view 
                   {"seconds.validate", seconds.validate},
                   {"seconds.data_wait", seconds.data_wait},
                   {"seconds.checkpoint", seconds.checkpoint}};
+  // Here and not in members.csv, so that a repeated run gives the same tables.
+  Value::List rates;
+  for (const MemberResult& member : summary.members)
+    rates.emplace_back(std::round(member.samples_per_second * 100) / 100);
+  fields["samples_per_second"] = rates;
   if (device.launches_per_step() > 0) fields["launches_per_step"] = device.launches_per_step();
   for (const auto& [split, checksum] : job.data.checksums)
     fields["data." + split + ".checksum"] = checksum;

@@ -142,7 +142,8 @@ TEST_F(StartUpCheck, AnOpOfALargeImageModelIsCutDownAndKeepsItsCode) {
         with_operands(kernels::MaxPool{{256, 112, 112, 64, 3, 3, 2, 2, 1, 1}}, {}),
         with_operands(kernels::GatherImages{256, 3, {224, 224}}, {})}) {
     const kernels::Call smaller = cut_down(call, own);
-    EXPECT_LE(reference_cost(smaller), 2) << kernels::name(call);
+    // The largest tile with its sum in parts takes about ten units, of thousands.
+    EXPECT_LE(reference_cost(smaller), 10) << kernels::name(call);
     EXPECT_EQ(own(smaller).name, own(call).name);
     EXPECT_EQ(own(smaller).workspace_bytes(1) > 0, own(call).workspace_bytes(1) > 0);
   }

@@ -143,7 +143,7 @@ TEST(CudaModels, TheLaunchesOfTheStripVggGrowWithNeitherMembersNorStrips) {
 TEST(CudaModels, TheStripVggPresetRunsEachLayerAndPassAsOneGroupedProduct) {
   const simt::Machine machine;
   const Spec spec = Spec::parse("train.steps = 1");
-  for (const double width : {0.25, 1.0}) {
+  for (const auto& [width, launches] : {std::pair{0.25, 129}, {1.0, 122}}) {
     const Rig gpu("cpu", {}, Spec(spec).set("model.width", width), images(9, {32, 32, 3}),
                   models::strip_vgg());
     const cuda::Stream stream = cuda::make_stream();
@@ -156,7 +156,7 @@ TEST(CudaModels, TheStripVggPresetRunsEachLayerAndPassAsOneGroupedProduct) {
       }
     });
     EXPECT_EQ(convolutions, 3 * 13 - 1);  // The images need no gradient.
-    EXPECT_EQ(cuda::node_count(step), 0);
+    EXPECT_EQ(cuda::node_count(step), launches) << "docs/gpu.md gives this number";
   }
 }
 

@@ -58,7 +58,7 @@ TEST(CudaSweep, DataLargerThanTheDeviceTrainsAndScoresAsIfItFitted) {
   Array inputs{{kRows, kWidth}, std::vector<float>(kRows * kWidth)};
   std::vector<float> targets(kRows);
   for (Index row = 0; row < kRows; ++row)
-    targets[row] = inputs.values[row * kWidth + row] = static_cast<float>(row % 5);
+    targets[row] = inputs.values[row * kWidth + row] = static_cast<float>(row % 5) / 2;
   const Dataset data = Dataset::from_arrays(std::move(inputs), targets);
   const Model linear{.name = "linear", .forward = [](Scope scope, Tensor x) {
                        return nn::dense(scope / "out", x, 1);

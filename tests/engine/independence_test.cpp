@@ -113,7 +113,8 @@ TEST(Packs, AreCutToTheCapAndToTheFreeMemory) {
   plan.bytes[Storage::weights] = 1024;
   EXPECT_EQ(pack_size(*device, plan, 90, 0), 90);
   EXPECT_EQ(pack_size(*device, plan, 90, 7), 7);
-  plan.bytes[Storage::weights] = device->free_bytes() / 10;
+  // Beside its weights, a member in training needs room for three copies of them.
+  plan.bytes[Storage::weights] = device->free_bytes() / 40;
   EXPECT_NEAR(static_cast<double>(pack_size(*device, plan, 90, 0)), 10, 3);
   plan.bytes[Storage::weights] = device->free_bytes() * 2;
   EXPECT_THAT(testing::refusal([&] { pack_size(*device, plan, 90, 0); }),

@@ -199,7 +199,8 @@ TEST(Sweep, SavesTheBestWeightsAlongTheWayWhenTheyAreDue) {
     const testing::ScratchFolder folder;
     bool saved_early = false;
     const auto look = [&](const Progress& /*progress*/) {
-      saved_early |= std::filesystem::exists(folder / "checkpoints/members.covey");
+      saved_early |= std::filesystem::exists(folder / "checkpoints/members.covey") &&
+                     !std::filesystem::exists(folder / "best.covey");
       return true;
     };
     const Spec spec = Spec::parse("train = { steps = 4, validate_every = 2 }")

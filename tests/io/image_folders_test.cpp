@@ -27,7 +27,8 @@ TEST_F(ImageFolders, SubfoldersAreClassesAndRowsAreOrderedByTheirPathsBytes) {
 
   request.set.targets = false;
   EXPECT_THAT(images({"set"}).targets.values, IsEmpty());
-  EXPECT_THAT(images({"set/cat/a.png", "set/Dog"}).names, ElementsAre("a.png", "a.png"));
+  EXPECT_THAT(images({"set/cat/a.png", "set/Dog"}).names,
+              ElementsAre(::testing::EndsWith("set/cat/a.png"), "a.png"));
 }
 
 TEST_F(ImageFolders, LitterIsPassedOverAndLostPicturesAreCounted) {

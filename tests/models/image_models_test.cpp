@@ -37,8 +37,9 @@ TEST(ParameterCounts, OfTheOthersArePyTorchs) {
 }
 
 TEST(TensorNames, OfResNetAreTorchvisions) {
-  const auto run = train(models::resnet(), tinted({4, 4, 3}),
-                         brief({"model.depth=50", "model.width=0.03125", "model.stem=imagenet"}));
+  const auto run = train(
+      models::resnet(), tinted({4, 4, 3}),
+      brief({"model.depth=50", "model.width=0.03125", "model.stem=imagenet", "optimizer.lr=0"}));
   const auto shapes = shapes_of(run);
   EXPECT_THAT(shapes, IsSupersetOf({Pair("conv1.weight", Shape{2, 3, 7, 7}),
                                     Pair("bn1.running_var", Shape{2}),

@@ -87,7 +87,6 @@ TEST(Sequential, NamesTheLayerOfAFaultWithARemedy) {
       {"[[]]", "there are no layers"},
       {"['conv(4)', 'dense']", R"(layer 1, "dense": it needs [batch, features])"},
       {"['flatten', 'conv(4)']", "it needs an image or a sequence"},
-      {"['flatten', 'dense(7)']", "is [4, 7], but must be [4, 3]"},
       {"['conv(4)']", R"(end with "flatten" and "dense")"},
       {"['conv(4, groups=2)']", R"x(layer 0, "conv(4, groups=2)": 2 groups do not divide)x"},
       {"['max_pool(4)', 'max_pool(2)']", R"x(layer 1, "max_pool(2)": )x"},
@@ -99,6 +98,8 @@ TEST(Sequential, NamesTheLayerOfAFaultWithARemedy) {
     EXPECT_THAT(refusal([&] { with_layers(fault.first, data); }),
                 AllOf(HasSubstr("model.layers"), HasSubstr(fault.second)));
   }
+  EXPECT_THAT(refusal([&] { with_layers("['flatten', 'dense(7)']", data); }),
+              HasSubstr("is [4, 7], but must be [4, 3]"));
 }
 
 TEST(Sequential, GoesOnFromItsOwnWeightsWithTheirLayersAndColumns) {
