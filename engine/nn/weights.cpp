@@ -11,6 +11,16 @@
 namespace covey::engine {
 namespace {
 
+/// With fewer weights, one thread is done before others have woken.
+constexpr Index kWeightsWorthSharing = 1 << 18;
+
+void for_each_parameter(std::span<const Parameter> parameters, const ForEach& for_each,
+                        const std::function<void(Index)>& body) {
+  const Index count = std::ssize(parameters);
+  if (for_each && flat_length(parameters) >= kWeightsWorthSharing) return for_each(count, body);
+  for (Index i = 0; i < count; ++i) body(i);
+}
+
 double draw(const Init& init, kernels::RandomStream& random) {
   switch (init.kind) {
     case Init::Kind::uniform:
@@ -52,23 +62,32 @@ void for_each_element(const Parameter& parameter, Pair pair) {
   }
 }
 
-/// Returns false if `weights` lacks the parameter, or has it in another shape.
-bool take(const Parameter& parameter, const Weights& weights, std::vector<float>& flat) {
+/// Null if `weights` lacks the parameter, or has it in another shape.
+const Array* find_in(const Weights& weights, const Parameter& parameter) {
   const auto found = weights.find(parameter.name);
-  if (found == weights.end() || found->second.shape != named_shape(parameter.shape)) return false;
-  const float* from = found->second.values.data();
+  const bool fits = found != weights.end() && found->second.shape == named_shape(parameter.shape);
+  return fits ? &found->second : nullptr;
+}
+
+/// Returns whether it was found.
+bool take(const Parameter& parameter, const Weights& weights, std::vector<float>& flat) {
+  const Array* found = find_in(weights, parameter);
+  if (found == nullptr) return false;
+  const float* from = found->values.data();
   float* to = flat.data();
   for_each_element(parameter, [=](Index i, Index named) { to[i] = from[named]; });
   return true;
 }
 
-std::vector<float> take_all(std::span<const Parameter> parameters, const Weights& weights) {
-  std::vector<float> flat(flat_length(parameters));
+std::vector<float> take_all(std::span<const Parameter> parameters, const Weights& weights,
+                            const ForEach& for_each) {
   for (const Parameter& parameter : parameters) {
-    if (take(parameter, weights, flat)) continue;
+    if (find_in(weights, parameter) != nullptr) continue;
     throw InputError(fmt::format("the model needs {} {}, which the weights lack", parameter.name,
                                  to_string(named_shape(parameter.shape))));
   }
+  std::vector<float> flat(flat_length(parameters));
+  for_each_parameter(parameters, for_each, [&](Index i) { take(parameters[i], weights, flat); });
   return flat;
 }
 
@@ -99,26 +118,30 @@ void fold(const Graph& graph, const FoldedNorm& norm, FlatWeights& flat) {
 
 std::vector<float> initial_weights(std::span<const Parameter> parameters,
                                    std::span<const ParameterOptions> options, std::uint64_t key,
-                                   const Weights& given) {
+                                   const Weights& given, const ForEach& for_each) {
   std::vector<float> flat(flat_length(parameters));
-  for (std::size_t i = 0; i < parameters.size(); ++i) {
-    if (take(parameters[i], given, flat)) continue;
+  for_each_parameter(parameters, for_each, [&](Index i) {
+    if (take(parameters[i], given, flat)) return;
     kernels::RandomStream random(kernels::subkey(key, parameters[i].name));
     std::generate_n(flat.begin() + parameters[i].offset, element_count(parameters[i].shape),
                     [&] { return static_cast<float>(draw(options[i].init, random)); });
-  }
+  });
   return flat;
 }
 
-Weights named_weights(std::span<const Parameter> parameters, std::span<const float> flat) {
+Weights named_weights(std::span<const Parameter> parameters, std::span<const float> flat,
+                      const ForEach& for_each) {
   Weights weights;
-  for (const Parameter& parameter : parameters) {
-    Array& array = weights[parameter.name];
-    array = {named_shape(parameter.shape), std::vector<float>(element_count(parameter.shape))};
+  for (const Parameter& parameter : parameters)
+    weights[parameter.name].shape = named_shape(parameter.shape);
+  for_each_parameter(parameters, for_each, [&](Index number) {
+    const Parameter& parameter = parameters[number];
+    std::vector<float>& values = weights.at(parameter.name).values;
+    values.resize(element_count(parameter.shape));
     const float* from = flat.data();
-    float* to = array.values.data();
+    float* to = values.data();
     for_each_element(parameter, [=](Index i, Index named) { to[named] = from[i]; });
-  }
+  });
   return weights;
 }
 
@@ -154,8 +177,9 @@ void check_weights(const NamedShapes& wanted, const Weights& weights,
     require(known.contains(name), "{} {} has no place in this model", name, to_string(array.shape));
 }
 
-FlatWeights flat_weights(const Graph& graph, const Weights& weights) {
-  FlatWeights flat{take_all(graph.parameters(), weights), take_all(graph.statistics(), weights)};
+FlatWeights flat_weights(const Graph& graph, const Weights& weights, const ForEach& for_each) {
+  FlatWeights flat{take_all(graph.parameters(), weights, for_each),
+                   take_all(graph.statistics(), weights, for_each)};
   for (const FoldedNorm& norm : graph.folded_norms()) fold(graph, norm, flat);
   return flat;
 }

@@ -7,6 +7,7 @@
 #include <covey/model.h>
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <utility>
@@ -15,6 +16,9 @@
 #include "engine/graph/graph.h"
 
 namespace covey::engine {
+
+/// Calls a body for each index below a count, on any threads. Large networks give it their tensors.
+using ForEach = std::function<void(Index count, const std::function<void(Index)>& body)>;
 
 /// A network's numbers as a plan reads them.
 struct FlatWeights {
@@ -26,9 +30,10 @@ struct FlatWeights {
 /// holds in the right shape is taken from there.
 std::vector<float> initial_weights(std::span<const Parameter> parameters,
                                    std::span<const ParameterOptions> options, std::uint64_t key,
-                                   const Weights& given = {});
+                                   const Weights& given = {}, const ForEach& for_each = {});
 
-Weights named_weights(std::span<const Parameter> parameters, std::span<const float> flat);
+Weights named_weights(std::span<const Parameter> parameters, std::span<const float> flat,
+                      const ForEach& for_each = {});
 
 /// The shape that each of the graph's parameters and statistics has by name, in the graph's order.
 using NamedShapes = std::vector<std::pair<std::string, Shape>>;
@@ -40,6 +45,6 @@ void check_weights(const NamedShapes& wanted, const Weights& weights,
                    const std::vector<std::string>& spared = {});
 
 /// For a graph that predicts, with its batch norms folded away.
-FlatWeights flat_weights(const Graph& graph, const Weights& weights);
+FlatWeights flat_weights(const Graph& graph, const Weights& weights, const ForEach& for_each = {});
 
 }  // namespace covey::engine

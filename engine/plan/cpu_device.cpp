@@ -2,16 +2,20 @@
 //
 // A thread carries one member through a slice of many whole steps, while its weights and the
 // thread's own arena stay in cache. Members wait for their next slice in one queue, so that they
-// advance together and the threads finish together. When members are fewer than threads and their
-// kernels are large, members go one at a time instead, and the threads share each kernel's tiles.
-// Both ways run the same tiles, so the choice cannot change a result.
+// advance together and the threads finish together. Threads that have no member take tiles from the
+// large kernels of those that do. Steps that only predict do not depend on each other, so a
+// member's are first dealt into parts, which go through the queue like members. Every way runs the
+// same tiles, so the choice cannot change a result.
 #include "engine/plan/cpu_device.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 #include <mutex>
+#include <optional>
+#include <utility>
 
 #include "engine/plan/read_ahead.h"
 #include "io/machine.h"
@@ -27,6 +31,7 @@ namespace cpu = kernels::cpu;
 constexpr Index kFlopsPerSlice = 1'000'000'000;  ///< Some milliseconds.
 constexpr Index kFlopsPerCall = 5'000;           ///< What any call costs, however little it does.
 constexpr Index kFlopsWorthSharing = 200'000;    ///< Less would not repay waking the threads.
+constexpr Index kFlopsWorthAPart = 50'000'000;   ///< Less would not repay an arena.
 
 /// The most that any of the plan's kernels needs of one kind of memory.
 Index most_bytes(const Plan& plan, Index cpu::Kernel::* kind) {
@@ -45,38 +50,44 @@ class CpuExecutor final : public Executor {
         pool_(pool),
         waited_(waited),
         workspaces_(pool.size()),
+        scratches_(pool.size()),
         scratch_bytes_(most_bytes(plan, &cpu::Kernel::scratch_bytes)),
         shared_bytes_(most_bytes(plan, &cpu::Kernel::shared_bytes)) {
     for (const Operation& operation : plan.operations) {
-      const cpu::Kernel kernel = cpu::choose(operation.call);
-      const Index flops = kernels::flops(operation.call) + kFlopsPerCall;
-      const Index tiles = std::ranges::max(kernel.passes, {}, &cpu::Pass::tiles).tiles;
-      const Index sharers = flops < kFlopsWorthSharing ? 1 : std::min<Index>(tiles, pool.size());
-      kernels_.push_back({kernel, sharers > 1});
-      step_flops_ += flops;
-      shared_step_flops_ += flops / sharers;
+      kernels_.push_back({cpu::choose(operation.call), worth_sharing(operation.call)});
+      step_flops_ += kernels::flops(operation.call) + kFlopsPerCall;
     }
   }
 
   bool run(std::span<MemberState* const> members, Index steps, const OnSteps& on_steps) override {
+    for (MemberState* member : members) check_regions(*member, plan_);
+    if (members.empty() || steps <= 0) return true;
+
     Queue queue;
+    const Index parts = parts_for(std::ssize(members), steps);
+    std::deque<kernels::Cursor> later_parts;
     for (MemberState* member : members) {
-      check_regions(*member, plan_);
-      if (steps > 0) queue.waiting.push_back({member, steps});
-      read_ahead_.begin(member->cursor);
+      for (Index part = 0; part < parts; ++part) {
+        const Index first = steps * part / parts;
+        kernels::Cursor& cursor =
+            part == 0 ? member->cursor : later_parts.emplace_back(member->cursor);
+        cursor.step += first;
+        queue.waiting.push_back({member, &cursor, steps * (part + 1) / parts - first});
+        read_ahead_.begin(cursor);
+      }
     }
-    const Index count = std::ssize(members);
-    if (count < pool_.size() && count * shared_step_flops_ < step_flops_) {
-      serve(queue, {.thread = 0, .shares_tiles = true}, on_steps);
-      waited_ += queue.waited;
-    } else {
-      const Index servers = std::clamp<Index>(count, 1, pool_.size());
-      pool_.for_each(servers, [&](Index /*index*/, int thread) {
-        serve(queue, {.thread = thread}, on_steps);
+
+    while (!queue.waiting.empty() && !queue.stopped) {
+      queue.servers = std::min<Index>(std::ssize(queue.waiting), pool_.size());
+      queue.serving = queue.servers;
+      queue.regrouping = false;
+      pool_.for_each(queue.servers, [&](Index server, int thread) {
+        serve(queue, {.number = server, .thread = thread}, on_steps);
       });
-      waited_ += queue.waited / static_cast<double>(servers);
     }
-    return !queue.stopped;
+    if (queue.stopped) return false;
+    for (MemberState* member : members) member->cursor.step += steps - steps / parts;
+    return true;
   }
 
   void rest() override {
@@ -89,85 +100,106 @@ class CpuExecutor final : public Executor {
     bool worth_sharing;
   };
 
-  /// One thread's memory, which that thread allocates when it first needs it.
+  /// One server's memory, which it allocates when it first needs it.
   struct Workspace {
-    std::optional<cpu::Buffer> scratch;
     std::optional<io::Pages> arena;  ///< What passes share, temporaries, then gradients.
     std::vector<kernels::Call> calls;
   };
 
+  /// A thread that carries members. Number 0 is the caller, which alone reports.
   struct Server {
+    Index number = 0;
     int thread = 0;
-    bool shares_tiles = false;
   };
 
   struct Queue {
     struct Entry {
       MemberState* member;
+      kernels::Cursor* cursor;  ///< The member's own, or that of a later part.
       Index steps_left;
     };
     std::mutex mutex;
     std::deque<Entry> waiting;
     Index member_steps = 0;
-    double waited = 0;  ///< Seconds, of all threads together.
+    Index servers = 0;
+    double waited = 0;        ///< Seconds that the device has not been told of.
+    bool regrouping = false;  ///< The caller has run out of members, and must be given another.
+    std::atomic<Index> serving = 0;
     std::atomic<bool> stopped = false;
   };
+
+  /// Into how many parts each member's steps are dealt. Each server takes an arena that the pack's
+  /// size did not count on, so they are as few as the memory asks.
+  Index parts_for(Index members, Index steps) const {
+    if (plan_.mode != Mode::evaluation) return 1;
+    const Index wanted =
+        std::min({pool_.size() / members, steps, steps * step_flops_ / kFlopsWorthAPart});
+    if (wanted <= 1) return 1;
+    const Index arenas = io::free_memory() / 4 / (shared_bytes_ + plan_.working_bytes() + 1);
+    return std::clamp<Index>(arenas / members, 1, wanted);
+  }
 
   void serve(Queue& queue, Server server, const OnSteps& on_steps) {
     const Index slice = std::max<Index>(kFlopsPerSlice / step_flops_, 1);
     std::unique_lock lock(queue.mutex);
     try {
-      while (!queue.waiting.empty() && !queue.stopped) {
-        const auto [member, steps_left] = queue.waiting.front();
+      while (!queue.waiting.empty() && !queue.regrouping && !queue.stopped) {
+        Queue::Entry entry = queue.waiting.front();
         queue.waiting.pop_front();
-        const Index steps = std::min(slice, steps_left);
-        const Index done_before = queue.member_steps;
+        const Index steps = std::min(slice, entry.steps_left);
         lock.unlock();
-        const double waited = run_slice(*member, steps, server);
-        if (server.thread == 0 && on_steps && !on_steps(done_before + steps)) queue.stopped = true;
+        const double waited = run_slice(queue, entry, steps, server);
         lock.lock();
         queue.member_steps += steps;
-        if (plan_.mode == Mode::training) queue.waited += waited;
-        if (steps_left > steps) queue.waiting.push_back({member, steps_left - steps});
+        if (plan_.mode == Mode::training)
+          queue.waited += waited / static_cast<double>(queue.servers);
+        if (server.number == 0) report(queue, lock, on_steps);
+        entry.steps_left -= steps;
+        if (entry.steps_left > 0) queue.waiting.push_back(entry);
       }
     } catch (...) {
       queue.stopped = true;
       throw;
     }
+    if (server.number == 0) queue.regrouping = true;
+    if (--queue.serving == 0) waited_ += std::exchange(queue.waited, 0);
+  }
+
+  void report(Queue& queue, std::unique_lock<std::mutex>& lock, const OnSteps& on_steps) {
+    waited_ += std::exchange(queue.waited, 0);
+    if (!on_steps) return;
+    const Index done = queue.member_steps;
+    lock.unlock();
+    if (!on_steps(done)) queue.stopped = true;
+    lock.lock();
   }
 
   std::byte* scratch_of(int thread) {
-    std::optional<cpu::Buffer>& scratch = workspaces_[thread].scratch;
+    std::optional<cpu::Buffer>& scratch = scratches_[thread];
     return (scratch ? *scratch : scratch.emplace(scratch_bytes_)).data();
   }
 
-  const std::vector<kernels::Call>& bind_member(MemberState& member, int thread) {
-    Workspace& workspace = workspaces_[thread];
+  void bind_entry(const Queue::Entry& entry, Workspace& workspace) {
     if (!workspace.arena) workspace.arena.emplace(shared_bytes_ + plan_.working_bytes());
-    std::byte* arena = workspace.arena->data() + shared_bytes_;
-    Addresses addresses;
-    const auto regions = member.regions();
-    for (std::size_t i = 0; i < kRegionCount; ++i) {
-      addresses.regions[static_cast<Storage>(i)] = {regions[static_cast<Storage>(i)].data()};
-    }
-    addresses.regions[Storage::temporary] = {arena};
-    addresses.regions[Storage::gradients] = {arena + plan_.bytes[Storage::temporary]};
-    for (const Table& table : tables_) addresses.tables.push_back(table.data.get());
+    Addresses addresses =
+        host_addresses(plan_, *entry.member, workspace.arena->data() + shared_bytes_, tables_);
+    addresses.regions[Storage::cursor] = {entry.cursor};
     bind_plan(plan_, addresses, workspace.calls);
-    return workspace.calls;
   }
 
   /// Returns the seconds that it waited for rows.
-  double run_slice(MemberState& member, Index steps, Server server) {
-    const std::vector<kernels::Call>& calls = bind_member(member, server.thread);
-    const cpu::Memory memory{scratch_of(server.thread), workspaces_[server.thread].arena->data()};
+  double run_slice(const Queue& queue, const Queue::Entry& entry, Index steps, Server server) {
+    Workspace& workspace = workspaces_[server.number];
+    bind_entry(entry, workspace);
+    const std::vector<kernels::Call>& calls = workspace.calls;
+    const cpu::Memory memory{scratch_of(server.thread), workspace.arena->data()};
     const cpu::FlushDenormals flush;
     double waited = 0;
     for (Index step = 0; step < steps; ++step) {
-      waited += read_ahead_.await(member.cursor);
+      waited += read_ahead_.await(*entry.cursor);
       for (std::size_t i = 0; i < calls.size(); ++i) {
         const cpu::Kernel& kernel = kernels_[i].kernel;
-        if (server.shares_tiles && kernels_[i].worth_sharing) {
+        if (kernels_[i].worth_sharing && queue.serving < pool_.size()) {
           for (const cpu::Pass& pass : kernel.passes) share_tiles(pass, calls[i], memory.shared);
         } else {
           kernel.run(calls[i], memory);
@@ -191,12 +223,12 @@ class CpuExecutor final : public Executor {
   ReadAhead read_ahead_;
   ThreadPool& pool_;
   double& waited_;
-  std::vector<Workspace> workspaces_;
+  std::vector<Workspace> workspaces_;                  ///< By server.
+  std::vector<std::optional<cpu::Buffer>> scratches_;  ///< By thread.
   Index scratch_bytes_;
   Index shared_bytes_;
   std::vector<ChosenKernel> kernels_;
   Index step_flops_ = 0;
-  Index shared_step_flops_ = 0;  ///< On the busiest thread, when tiles are shared.
 };
 
 class CpuDevice final : public Device {
@@ -246,6 +278,20 @@ class CpuDevice final : public Device {
 };
 
 }  // namespace
+
+bool worth_sharing(const kernels::Call& call) { return kernels::flops(call) >= kFlopsWorthSharing; }
+
+Addresses host_addresses(const Plan& plan, MemberState& member, std::byte* arena,
+                         const std::vector<Table>& tables) {
+  Addresses addresses;
+  const auto regions = member.regions();
+  for (std::size_t i = 0; i < kRegionCount; ++i)
+    addresses.regions[static_cast<Storage>(i)] = {regions[static_cast<Storage>(i)].data()};
+  addresses.regions[Storage::temporary] = {arena};
+  addresses.regions[Storage::gradients] = {arena + plan.bytes[Storage::temporary]};
+  for (const Table& table : tables) addresses.tables.push_back(table.data.get());
+  return addresses;
+}
 
 std::unique_ptr<Device> make_cpu_device(ThreadPool& pool) {
   return std::make_unique<CpuDevice>(pool);

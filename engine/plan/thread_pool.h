@@ -1,12 +1,11 @@
-// Threads that share out a loop.
+// Threads that share out loops.
 #pragma once
 
-#include <atomic>
-#include <condition_variable>
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
-#include <exception>
 #include <functional>
-#include <mutex>
+#include <memory>
 #include <thread>
 #include <vector>
 
@@ -15,6 +14,14 @@ namespace covey::engine {
 class ThreadPool {
  public:
   using Body = std::function<void(std::int64_t index, int thread)>;
+
+  /// How long a thread that has a core of its own stays awake with nothing to do.
+  static constexpr std::chrono::microseconds kPatience{1000};
+
+  /// How many indices in a row a thread takes at once.
+  static constexpr std::int64_t grain(std::int64_t count, int threads) {
+    return std::max<std::int64_t>(count / (std::int64_t{16} * threads), 1);
+  }
 
   /// `threads` counts the caller, which is thread 0.
   explicit ThreadPool(int threads);
@@ -25,29 +32,26 @@ class ThreadPool {
   int size() const { return static_cast<int>(workers_.size()) + 1; }
 
   /// Calls `body` for each index below `count`, and rethrows the first exception. The caller takes
-  /// index 0, and waits only for threads that took an index, so more threads than cores cost
-  /// little. One loop runs at a time, and a body must not start another.
+  /// index 0, and waits only for threads that took an index. No two bodies of a loop run at once
+  /// with the same `thread`.
+  ///
+  /// A body may start a loop of its own, which idle threads then help with. A loop that is nested
+  /// deeper, or that another thread starts while the pool is in use, runs on its caller alone.
   void for_each(std::int64_t count, const Body& body);
 
- private:
-  struct Loop {
-    const Body& body;
-    std::int64_t count;
-    std::atomic<std::int64_t> next{1};
-    int helpers = 0;
-    std::exception_ptr failure{};
-  };
+  /// The same for bodies that need not know their thread, as a value. The pool must outlive it.
+  auto sharer() {
+    return [this](std::int64_t count, const std::function<void(std::int64_t)>& body) {
+      for_each(count, [&](std::int64_t index, int /*thread*/) { body(index); });
+    };
+  }
 
-  void work(int thread);
-  void drain(Loop& loop, std::int64_t index, int thread);
+ private:
+  class Board;
+
   void stop();
 
-  std::mutex mutex_;
-  std::condition_variable started_;
-  std::condition_variable finished_;
-  Loop* loop_ = nullptr;
-  std::atomic<std::uint64_t> generation_{0};
-  bool stopping_ = false;
+  std::unique_ptr<Board> board_;
   std::vector<std::thread> workers_;
 };
 

@@ -111,7 +111,8 @@ void Scorer::score(const Inputs& inputs, const RowLists& lists,
       std::vector<MemberState*> pack(states.size());
       runtime_.pool().for_each(std::ssize(states), [&](Index i, int /*thread*/) {
         const auto& [network, rows] = requests[group[first + i]];
-        FlatWeights flat = flat_weights(*program->graph, *network.weights);
+        FlatWeights flat =
+            flat_weights(*program->graph, *network.weights, runtime_.pool().sharer());
         states[i] = {.weights = std::move(flat.weights),
                      .statistics = std::move(flat.statistics),
                      .scalars = recorded.at(network.settings).scalars,

@@ -107,7 +107,8 @@ std::optional<MemberId> MemberId::parse(std::string_view text) {
   return MemberId{*trial, fold, *seed};
 }
 
-MemberState initial_state(const MemberId& id, const Trial& trial, const TrainingData& data) {
+MemberState initial_state(const MemberId& id, const Trial& trial, const TrainingData& data,
+                          const ForEach& for_each) {
   const std::uint64_t run_key = trial.settings.at("seed").integer();
   const std::uint64_t member_key = subkey(subkey(run_key, "members"), id.text());
   const std::uint64_t fold_key = subkey(subkey(run_key, "batches"), id.fold.value_or(-1));
@@ -120,7 +121,7 @@ MemberState initial_state(const MemberId& id, const Trial& trial, const Training
   const Weights none;
   const Weights& given = data.start ? data.start->weights : none;
   return {.weights = initial_weights(graph.parameters(), trial.parameter_options,
-                                     subkey(member_key, "weights"), given),
+                                     subkey(member_key, "weights"), given, for_each),
           .statistics = initial_weights(graph.statistics(), graph.constants().statistics, 0, given),
           .first_moments = zeros(Storage::first_moments),
           .second_moments = zeros(Storage::second_moments),

@@ -70,6 +70,7 @@ struct Member {
 
 /// The state before the first step. It depends on the run's seed and the member's id, and its order
 /// of batches on the fold and the seed alone.
-MemberState initial_state(const MemberId& id, const Trial& trial, const TrainingData& data);
+MemberState initial_state(const MemberId& id, const Trial& trial, const TrainingData& data,
+                          const ForEach& for_each = {});
 
 }  // namespace covey::engine

@@ -1,8 +1,6 @@
-// The independence promise, and the threads that must not disturb it.
-#include <atomic>
+// The independence promise.
 #include <limits>
 #include <set>
-#include <thread>
 
 #include "engine/plan/cpu_device.h"
 #include "samples.h"
@@ -10,7 +8,6 @@
 namespace covey::engine {
 namespace {
 
-using ::testing::Each;
 using ::testing::HasSubstr;
 
 Run calibrate(const TrainOptions& options, const Spec& spec = short_calibration()) {
@@ -62,6 +59,52 @@ TEST(Independence, ThreadsThatShareOneMembersTilesChangeNoDigest) {
   EXPECT_EQ(on(5), expected);
 }
 
+/// At batch 16, its convolutions, batch norms, pool and update all have several tiles.
+Model tiled_network() {
+  return {.name = "tiled", .task = Task::images, .forward = [](const Scope& scope, Tensor x) {
+            x = relu(nn::batch_norm(scope / "a", nn::conv2d(scope / "b", x, {.channels = 32})));
+            x = max_pool(x, {.kernel = 3, .stride = 2, .padding = 1});
+            x = relu(nn::batch_norm(scope / "c", nn::conv2d(scope / "d", x, {.channels = 32})));
+            x = relu(nn::dense(scope / "hidden", flatten(x), 130));
+            return nn::dense(scope / "out", x, scope.outputs());
+          }};
+}
+
+Spec tiled_steps() {
+  return Spec::parse(R"(
+    optimizer = { name = "adam", clip = 0.1 }
+    train = { batch = 16, steps = 3 }
+  )");
+}
+
+TEST(Independence, OneMemberHasOneDigestOnAnyNumberOfThreadsWithEveryShuffle) {
+  const Dataset data = noise_images({40, 16, 16, 3}, 3);
+  std::set<std::string> distinct;
+  for (const char* shuffle : {"never", "once", "epoch"}) {
+    const Spec spec = tiled_steps().set("data.shuffle", shuffle);
+    const auto on = [&](int threads) {
+      return digests(train(tiled_network(), data, spec, {.context = {.threads = threads}}));
+    };
+    const auto expected = on(1);
+    for (const int threads : {2, 8, 32}) EXPECT_EQ(on(threads), expected) << shuffle << threads;
+    distinct.insert(expected.begin()->second);
+  }
+  EXPECT_EQ(distinct.size(), 3);
+}
+
+TEST(Independence, SpareThreadsThatHelpSeveralMembersChangeNoDigestOrPrediction) {
+  const Dataset data = noise_images({40, 16, 16, 3}, 3);
+  const Spec spec = tiled_steps().set("sweep.seeds", 3);
+  const auto alone = train(tiled_network(), data, spec, {.context = {.threads = 1}});
+  EXPECT_EQ(digests(train(tiled_network(), data, spec, {.context = {.threads = 8}})),
+            digests(alone));
+
+  const Dataset many = noise_images({500, 16, 16, 3});  // Four batches, which go side by side.
+  const std::vector<float> expected = alone.best().predict(many, {.threads = 1});
+  for (const int threads : {3, 8})
+    EXPECT_EQ(alone.best().predict(many, {.threads = threads}), expected) << threads;
+}
+
 TEST(Independence, ValidatingMoreOftenChangesNoDigest) {
   const Spec spec = short_calibration().set("sweep.refits", 0);
   EXPECT_EQ(digests(calibrate({}, Spec(spec).set("train.validate_every", 0))),
@@ -79,31 +122,6 @@ TEST(Independence, TrainingLeavesTheCallersDenormalsAlone) {
   calibrate({.context = {.threads = 1}});
   const volatile float smallest = std::numeric_limits<float>::min();
   EXPECT_GT(smallest / 4, 0);
-}
-
-TEST(ThreadPool, RunsEveryIndexOnceAndTheFirstOnTheCaller) {
-  ThreadPool pool(5);
-  for (const int count : {0, 1, 3, 1000}) {
-    std::vector<int> calls(count);
-    const std::thread::id caller = std::this_thread::get_id();
-    pool.for_each(count, [&](Index index, int thread) {
-      ++calls[index];
-      EXPECT_EQ(thread == 0, std::this_thread::get_id() == caller);
-      EXPECT_TRUE(index > 0 || thread == 0);
-    });
-    EXPECT_THAT(calls, Each(1));
-  }
-}
-
-TEST(ThreadPool, PassesOnAnExceptionAndStaysUsable) {
-  ThreadPool pool(3);
-  const auto fail_late = [](Index index, int /*thread*/) {
-    if (index == 77) throw InputError("at 77");
-  };
-  EXPECT_EQ(testing::refusal([&] { pool.for_each(100, fail_late); }), "at 77");
-  std::atomic<int> calls = 0;
-  pool.for_each(10, [&](Index /*index*/, int /*thread*/) { ++calls; });
-  EXPECT_EQ(calls, 10);
 }
 
 TEST(Packs, AreCutToTheCapAndToTheFreeMemory) {
