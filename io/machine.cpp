@@ -8,8 +8,12 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <chrono>
+#include <ctime>
 #include <fstream>
 #include <optional>
+#include <set>
+#include <sstream>
 #include <string_view>
 #include <thread>
 #include <vector>
@@ -85,6 +89,51 @@ std::int64_t affinity_cores() {
   return CPU_COUNT_S(sizeof mask, mask.data());
 }
 
+/// The number at that place, from 0, among those in a line; or 0.
+double number_at(const std::string& line, int place) {
+  std::istringstream words(line);
+  double number = 0;
+  for (int i = 0; i <= place; ++i) {
+    if (!(words >> number)) return 0;
+  }
+  return number;
+}
+
+double queued_seconds(const fs::path& root) {
+  double nanoseconds = 0;
+  std::error_code error;
+  for (fs::directory_iterator thread(root / "proc/self/task", error), end; !error && thread != end;
+       thread.increment(error)) {
+    nanoseconds += number_at(field(thread->path() / "schedstat"), 1);  // RUNNING QUEUED SLICES
+  }
+  return nanoseconds / 1e9;
+}
+
+/// Version 2 of cgroups counts microseconds, and version 1 nanoseconds.
+double throttled_seconds(const fs::path& root) {
+  const std::vector<fs::path> folders = cgroup_folders(root, "cpu");
+  double seconds = 0;
+  for (const fs::path& cgroup : std::set(folders.begin(), folders.end())) {
+    seconds += number_at(field(cgroup / "cpu.stat", "throttled_usec "), 0) / 1e6 +
+               number_at(field(cgroup / "cpu.stat", "throttled_time "), 0) / 1e9;
+  }
+  return seconds;
+}
+
+/// /proc/stat opens with the ticks of all cores, and a line for each follows.
+double stolen_seconds(const fs::path& root) {
+  constexpr int kStealPlace = 7;
+  std::ifstream stream(root / "proc/stat");
+  std::string all;
+  std::string line;
+  stream >> line;
+  std::getline(stream, all);
+  std::int64_t cores = 0;
+  while (std::getline(stream, line) && line.starts_with("cpu")) ++cores;
+  const std::int64_t ticks_per_second = cores * sysconf(_SC_CLK_TCK);
+  return cores == 0 ? 0 : number_at(all, kStealPlace) / static_cast<double>(ticks_per_second);
+}
+
 /// The names in version 2 of cgroups, and in version 1.
 struct MemoryFiles {
   std::string_view limit, usage, inactive_cache, active_cache;
@@ -123,6 +172,18 @@ int allowed_cores(const fs::path& root) {
     cores = std::min(cores, quota_cores(cgroup).value_or(cores));
   }
   return static_cast<int>(std::max<std::int64_t>(cores, 1));
+}
+
+CoreCounters core_counters(const fs::path& root) {
+  const std::chrono::duration<double> now = std::chrono::steady_clock::now().time_since_epoch();
+  const fs::path core = root / "sys/devices/system/cpu" / ("cpu" + std::to_string(sched_getcpu()));
+  return {.seconds = now.count(),
+          .running = static_cast<double>(std::clock()) / CLOCKS_PER_SEC,
+          .queued = queued_seconds(root),
+          .throttled = throttled_seconds(root),
+          .stolen = stolen_seconds(root),
+          .allowed = allowed_cores(root),
+          .megahertz = number_at(field(core / "cpufreq/scaling_cur_freq"), 0) / 1e3};
 }
 
 std::int64_t free_memory(const fs::path& root) {

@@ -3,12 +3,14 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "engine/plan/plan.h"
 #include "kernels/cases/check.h"
+#include "kernels/cuda/monitor.h"
 
 namespace covey::engine {
 
@@ -89,6 +91,9 @@ class Device {
   /// How long steps have waited for their rows so far.
   virtual double data_wait_seconds() const { return 0; }
 
+  /// As they are now, if it is a GPU.
+  virtual std::optional<kernels::cuda::GpuVitals> gpu_vitals() { return std::nullopt; }
+
   /// The most launches in a step of training so far, on a device that launches kernels.
   virtual Index launches_per_step() const { return 0; }
 
@@ -97,6 +102,8 @@ class Device {
 
   /// Checks every kernel against the reference.
   virtual std::vector<kernels::cases::KernelReport> check_kernels() = 0;
+
+  bool told_of_slowdown = false;  ///< Whether the user has heard of one on this device.
 };
 
 /// The size of the packs that `members` should be cut into: as many as `cap` (if above 0) and the

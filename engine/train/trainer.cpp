@@ -18,6 +18,9 @@ namespace {
 /// blown up may well stay finite, with every ReLU dead.
 constexpr double kDivergedLoss = 1e6;
 
+/// Steps that a callback has held up for longer, such as by a checkpoint, tell nothing of speed.
+constexpr double kLongestCallbackSeconds = 0.05;
+
 std::string digest(const Weights& weights) {
   std::uint64_t sum = 0;
   for (const auto& [name, array] : weights)
@@ -53,7 +56,7 @@ void Trainer::train(std::span<Member* const> pack, Index last_step, const Callba
   const std::unique_ptr<Executor> executor =
       runtime_.device().load(trial.program->plan, data_.tables());
   runtime_.pool().for_each(std::ssize(pack), [&](Index i, int /*thread*/) {
-    pack[i]->state = initial_state(pack[i]->id, *pack[i]->trial, data_);
+    pack[i]->state = initial_state(pack[i]->id, *pack[i]->trial, data_, runtime_.pool().sharer());
     pack[i]->result.state = State::running;
   });
 
@@ -67,8 +70,9 @@ void Trainer::train(std::span<Member* const> pack, Index last_step, const Callba
     const Index settled = std::ssize(pack) * last_step - std::ssize(live) * (last_step - step);
     {
       const Timed timed(timings_.train);
-      const bool finished = executor->run(
-          states, steps, [&](Index done) { return callbacks.on_steps(settled + done, done); });
+      const bool finished = run_watched(*executor, trial, states, steps, [&](Index done) {
+        return callbacks.on_steps(settled + done, done);
+      });
       for (Member* member : live) {
         timings_.samples += static_cast<double>((member->state.cursor.step - step) * trial.batch);
         member->result.step = member->state.cursor.step;
@@ -92,6 +96,29 @@ void Trainer::train(std::span<Member* const> pack, Index last_step, const Callba
   }
 }
 
+bool Trainer::run_watched(Executor& executor, const Trial& trial,
+                          std::span<MemberState* const> states, Index steps,
+                          const OnSteps& on_steps) {
+  health_.expect(trial.program->plan, std::ssize(states));
+  Stopwatch watch;
+  Index counted = 0;
+  bool held_up = false;
+  const auto count = [&](Index done) {
+    const auto samples = static_cast<double>((done - std::exchange(counted, done)) * trial.batch);
+    const double seconds = std::exchange(watch, {}).seconds();
+    if (held_up) return;
+    if (const auto warning = health_.count(samples, seconds)) runtime_.warn(*warning);
+  };
+  const bool finished = executor.run(states, steps, [&](Index done) {
+    count(done);
+    const bool goes_on = on_steps(done);
+    held_up = watch.seconds() > kLongestCallbackSeconds;
+    return goes_on;
+  });
+  if (finished) count(std::ssize(states) * steps);
+  return finished;
+}
+
 void Trainer::review(std::span<Member* const> members, Index steps_since) {
   const Timed timed(timings_.validate);
   std::vector<Weights> weights(members.size());
@@ -100,7 +127,7 @@ void Trainer::review(std::span<Member* const> members, Index steps_since) {
     const double loss =
         std::exchange(member.state.cursor.loss_sum, 0) / static_cast<double>(steps_since);
     const Graph& graph = *member.trial->program->graph;
-    weights[i] = named_weights(graph.parameters(), member.state.weights);
+    weights[i] = named_weights(graph.parameters(), member.state.weights, runtime_.pool().sharer());
     weights[i].merge(named_weights(graph.statistics(), member.state.statistics));
     member.result.digest = digest(weights[i]);
     member.curve.push_back({member.result.step, data_.objective.restore_loss(loss)});

@@ -6,6 +6,7 @@
 
 #include "engine/plan/timings.h"
 #include "engine/predict/scorer.h"
+#include "engine/train/health.h"
 #include "engine/train/member.h"
 
 namespace covey::engine {
@@ -20,13 +21,20 @@ class Trainer {
   };
 
   Trainer(Runtime& runtime, const TrainingData& data, const Scorer& scorer, Timings& timings)
-      : runtime_(runtime), data_(data), scorer_(scorer), timings_(timings) {}
+      : runtime_(runtime),
+        data_(data),
+        scorer_(scorer),
+        timings_(timings),
+        health_(runtime.device()) {}
 
   /// Takes pending members of one program to `last_step`. Each ends complete or diverged, and gives
   /// up its optimizer's state. Throws Interrupted if told to stop.
   void train(std::span<Member* const> pack, Index last_step, const Callbacks& callbacks);
 
  private:
+  /// Runs the executor, and warns if it has slowed.
+  bool run_watched(Executor& executor, const Trial& trial, std::span<MemberState* const> states,
+                   Index steps, const OnSteps& on_steps);
   void review(std::span<Member* const> members, Index steps_since);
   void validate(std::span<Member* const> members, const std::vector<Weights>& weights);
 
@@ -34,6 +42,7 @@ class Trainer {
   const TrainingData& data_;
   const Scorer& scorer_;
   Timings& timings_;
+  HealthWatch health_;
 };
 
 }  // namespace covey::engine

@@ -2,6 +2,7 @@
 // throws.
 #include "kernels/cuda/cuda.h"
 #include "kernels/cuda/libraries.h"
+#include "kernels/cuda/monitor.h"
 #include "kernels/cuda/runtime.h"
 #include "kernels/cuda/trainer.h"
 
@@ -45,6 +46,7 @@ void launch(const Entry&, const Grid&, const void*, const Stream&) { refuse(); }
 
 Kernel choose(const Call&, const Target&) { refuse(); }
 std::unique_ptr<Libraries> open_libraries(const Target&) { refuse(); }
+Monitor open_monitor(const std::string&) { return {}; }
 void trainer::enqueue(const Program&, const Work&, const Stream&) { refuse(); }
 
 }  // namespace covey::kernels::cuda

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <string_view>
 
@@ -106,6 +107,14 @@ std::string why_no_devices(cudaError_t status) {
                      describe(status, "cudaGetDeviceCount"));
 }
 
+std::string pci_bus_id_of(int number) {
+  std::array<char, 32> id{};
+  if (cudaDeviceGetPCIBusId(id.data(), static_cast<int>(id.size()), number) == cudaSuccess)
+    return id.data();
+  forget_error();
+  return "";
+}
+
 DeviceInfo describe_device(int number) {
   cudaDeviceProp properties{};
   if (const cudaError_t status = cudaGetDeviceProperties(&properties, number);
@@ -120,7 +129,8 @@ DeviceInfo describe_device(int number) {
        .multiprocessors = properties.multiProcessorCount,
        .shared_bytes_per_block = static_cast<Index>(properties.sharedMemPerBlockOptin),
        .shared_bytes_per_multiprocessor = static_cast<Index>(properties.sharedMemPerMultiprocessor),
-       .clusters = properties.clusterLaunch != 0},
+       .clusters = properties.clusterLaunch != 0,
+       .pci_bus_id = pci_bus_id_of(number)},
       COVEY_CUDA_ARCHITECTURES);
 }
 

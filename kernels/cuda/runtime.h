@@ -26,8 +26,9 @@ struct DeviceInfo {
   int multiprocessors = 0;
   Index shared_bytes_per_block = 0;  ///< The most that a kernel may ask for.
   Index shared_bytes_per_multiprocessor = 0;
-  bool clusters = false;   ///< Whether blocks can be launched in clusters.
-  std::string unusable{};  ///< Why this build has no code for it, if it has none.
+  bool clusters = false;     ///< Whether blocks can be launched in clusters.
+  std::string unusable{};    ///< Why this build has no code for it, if it has none.
+  std::string pci_bus_id{};  ///< Such as "0000:3B:00.0"; empty if it is not known.
 };
 
 struct Devices {

@@ -3,6 +3,7 @@
 
 #include <sched.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <thread>
 
@@ -74,6 +75,33 @@ TEST_F(Machine, MemoryIsWhatTheAddressSpaceLimitLeaves) {
   ASSERT_EQ(setrlimit(RLIMIT_AS, &limit), 0);
   EXPECT_EQ(memory() / 1024, 3);
   setrlimit(RLIMIT_AS, &before);
+}
+
+TEST_F(Machine, CountsTheTimeThatItsThreadsWereKeptFromTheCores) {
+  const CoreCounters none = core_counters(folder.path());
+  EXPECT_EQ(none.queued + none.throttled + none.stolen + none.megahertz, 0);
+
+  folder.write("proc/self/task/7/schedstat", "9000000000 1500000000 12\n");
+  folder.write("proc/self/task/8/schedstat", "9000000000 500000000 12\n");
+  folder.write("proc/stat", "cpu  1 2 3 4 5 6 7 " + std::to_string(6 * sysconf(_SC_CLK_TCK)) +
+                                " 9 10\ncpu0 1\ncpu1 1\nintr 5\n");
+  for (int core = 0; core < sysconf(_SC_NPROCESSORS_CONF); ++core) {
+    folder.write("sys/devices/system/cpu/cpu" + std::to_string(core) + "/cpufreq/scaling_cur_freq",
+                 "1200000\n");
+  }
+  const CoreCounters counters = core_counters(folder.path());
+  EXPECT_EQ(counters.queued, 2);
+  EXPECT_EQ(counters.stolen, 3);
+  EXPECT_EQ(counters.megahertz, 1200);
+}
+
+TEST_F(Machine, CountsThrottlingInCgroupsOfBothVersions) {
+  folder.write("proc/self/cgroup", "0::/jobs/7\n");
+  folder.write("sys/fs/cgroup/jobs/cpu.stat", "nr_throttled 9\nthrottled_usec 2500000\n");
+  EXPECT_EQ(core_counters(folder.path()).throttled, 2.5);
+  folder.write("proc/self/cgroup", "2:cpu,cpuacct:/job\n");
+  folder.write("sys/fs/cgroup/cpu/job/cpu.stat", "nr_throttled 9\nthrottled_time 4000000000\n");
+  EXPECT_EQ(core_counters(folder.path()).throttled, 4);
 }
 
 TEST_F(Machine, TheProcessorHasANameEvenWhereNoneCanBeRead) {

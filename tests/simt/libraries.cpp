@@ -1,5 +1,7 @@
-// The emulator has neither cuDNN nor cuBLAS, so covey's own kernels serve every call.
+// The emulator has no cuDNN, cuBLAS or NVML, so covey's own kernels serve every call.
 #include "kernels/cuda/libraries.h"
+
+#include "kernels/cuda/monitor.h"
 
 namespace covey::kernels::cuda {
 namespace {
@@ -13,5 +15,6 @@ class NoLibraries final : public Libraries {
 }  // namespace
 
 std::unique_ptr<Libraries> open_libraries(const Target&) { return std::make_unique<NoLibraries>(); }
+Monitor open_monitor(const std::string&) { return {}; }
 
 }  // namespace covey::kernels::cuda

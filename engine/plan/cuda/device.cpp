@@ -41,6 +41,12 @@ class CudaDevice final : public Device {
 
   std::string library_versions() const override { return gpu_->steps.library_versions(); }
   double data_wait_seconds() const override { return gpu_->data_wait_seconds; }
+
+  std::optional<cuda::GpuVitals> gpu_vitals() override {
+    if (!monitor_) monitor_ = cuda::open_monitor(gpu_->info.pci_bus_id);
+    return *monitor_ ? (*monitor_)() : cuda::GpuVitals{};
+  }
+
   Index launches_per_step() const override { return gpu_->launches_per_step; }
 
   std::unique_ptr<Executor> load(const Plan& plan, const std::vector<Table>& tables) override {
@@ -54,6 +60,7 @@ class CudaDevice final : public Device {
  private:
   int number_;
   std::unique_ptr<Gpu> gpu_;
+  std::optional<cuda::Monitor> monitor_;  ///< Once it has been opened.
 };
 
 }  // namespace

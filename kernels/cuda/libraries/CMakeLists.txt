@@ -7,7 +7,7 @@ find_path(COVEY_CUBLAS_INCLUDE cublas_v2.h HINTS ${toolkit} DOC "cuBLAS's header
 
 # Objects, so that the tests can link them with the emulator's runtime instead.
 add_library(covey_cuda_libraries OBJECT
-  chooser.cpp library.cpp pack_kernel.cpp product.cpp shared_object.cpp)
+  chooser.cpp library.cpp nvml.cpp pack_kernel.cpp product.cpp shared_object.cpp)
 set_target_properties(covey_cuda_libraries PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(covey_cuda_libraries PUBLIC covey_kernels_cuda fmt::fmt ${CMAKE_DL_LIBS}
                                            PRIVATE covey_settings)
