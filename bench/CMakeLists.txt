@@ -22,3 +22,9 @@ endif()
 
 covey_program(covey-bench SOURCES kernels/main.cpp
   LINK covey_bench_kernels benchmark::benchmark fmt::fmt)
+
+# tile-times, which bench/cores.py drives. It only calls what it times, so it is not optimized.
+covey_program(tile-times SOURCES tiles/main.cpp
+  LINK covey_engine_train covey_kernels_cpu covey::models nlohmann_json::nlohmann_json)
+set_target_properties(tile-times PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+target_compile_options(tile-times PRIVATE -O0)

@@ -12,7 +12,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -175,6 +176,16 @@ def encode_pair(data: Path, experiment: str) -> tuple[Path, Path]:
         data_path(data, f"encode/{experiment}_AC.seq.gz"),
         data_path(data, f"encode/{experiment}_B.seq.gz"),
     )
+
+
+@contextmanager
+def busy_processes(count: int) -> Iterator[None]:
+    """Keeps that many other processes computing."""
+    with ExitStack() as stack:
+        for _ in range(count):
+            command = [sys.executable, "-c", "while True: pass"]
+            stack.callback(stack.enter_context(subprocess.Popen(command)).kill)
+        yield
 
 
 def progress(text: str) -> None:
