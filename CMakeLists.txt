@@ -18,6 +18,7 @@ endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/cuda.cmake)
+include(cmake/mpi.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(kernels)

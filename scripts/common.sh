@@ -128,6 +128,13 @@ describe_cuda() {
   fi
 } >&2
 
+# describe_mpi FOLDER: how to add it, if it is missing.
+describe_mpi() {
+  if grep -qs COVEY_MPI_NAME "$1/compile_commands.json"; then return; fi
+  echo "Building without MPI, so a run keeps to one machine. To add it, put an mpicxx on the PATH"
+  echo "and run scripts/build -DCOVEY_MPI=ON."
+} >&2
+
 # build FOLDER [TARGET]
 build() {
   cmake --build "$1" --parallel "$(job_count)" --target "${2:-all}"

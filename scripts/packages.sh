@@ -15,6 +15,7 @@ build_packages=(
   libgtest-dev
   libhwy-dev
   libjpeg-dev
+  libopenmpi-dev
   libpng-dev
   libpugixml-dev
   libtiff-dev
@@ -22,6 +23,7 @@ build_packages=(
   libxxhash-dev
   libyaml-dev
   nlohmann-json3-dev
+  openmpi-bin
   zlib1g-dev
 )
 

@@ -50,7 +50,7 @@ void check_regions(MemberState& member, const Plan& plan) {
   }
 }
 
-Index pack_size(const Device& device, const Plan& plan, Index members, Index cap) {
+Index pack_size(const Device& device, const Plan& plan, Index members, Index cap, int sharers) {
   const Index free = device.free_bytes();
   const Index host_free = io::free_memory();
   const Index alone = device.pack_bytes(plan, 1);
@@ -60,14 +60,23 @@ Index pack_size(const Device& device, const Plan& plan, Index members, Index cap
   require_room(copies + (device.is_host() ? alone : plan.state_bytes()), host_free, "this machine");
 
   // Whatever the device, the members' state also lives in host memory.
-  members = std::min(members, host_free / 2 / std::max<Index>(plan.state_bytes() + copies, 1));
+  members =
+      std::min(members, host_free / 2 / sharers / std::max<Index>(plan.state_bytes() + copies, 1));
+  const Index room = device.is_host() ? free / sharers : free;
   Index fits = 1;
   Index too_many = (cap > 0 ? std::min(cap, members) : members) + 1;
   while (too_many - fits > 1) {
     const Index middle = (fits + too_many) / 2;
-    (device.pack_bytes(plan, middle) <= free ? fits : too_many) = middle;
+    (device.pack_bytes(plan, middle) <= room ? fits : too_many) = middle;
   }
   return fits;
+}
+
+double step_flops(const Plan& plan) {
+  double total = 0;
+  for (const Operation& operation : plan.operations)
+    total += static_cast<double>(kernels::flops(operation.call));
+  return total;
 }
 
 }  // namespace covey::engine

@@ -65,6 +65,9 @@ class Device {
   /// For the user, such as "cpu (AMD EPYC, AVX-512, 2 threads)".
   virtual std::string description() const = 0;
 
+  /// Devices of one model give a member the same bits.
+  virtual std::string model() const { return "the CPU"; }
+
   /// The memory that a pack of that many members takes, and the memory that packs may take.
   virtual Index pack_bytes(const Plan& plan, Index members) const = 0;
   virtual Index free_bytes() const = 0;
@@ -73,6 +76,9 @@ class Device {
 
   /// The fewest members that keep the device busy when each is small.
   virtual Index width() const = 0;
+
+  /// The same for members that train by this plan.
+  virtual Index filling_pack(const Plan& /*plan*/) const { return width(); }
 
   /// How many times larger than on a CPU core a batch should be, where its size changes no result.
   virtual Index batch_factor() const { return 1; }
@@ -107,7 +113,11 @@ class Device {
 };
 
 /// The size of the packs that `members` should be cut into: as many as `cap` (if above 0) and the
-/// free memory allow. Throws InputError if not even one fits.
-Index pack_size(const Device& device, const Plan& plan, Index members, Index cap);
+/// free memory allow, when `sharers` such devices draw on the host's. Throws InputError if not even
+/// one fits.
+Index pack_size(const Device& device, const Plan& plan, Index members, Index cap, int sharers = 1);
+
+/// Of one member.
+double step_flops(const Plan& plan);
 
 }  // namespace covey::engine

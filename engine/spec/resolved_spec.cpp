@@ -150,6 +150,19 @@ Settings ResolvedSpec::settings(const Settings& drawn) const {
   return result;
 }
 
+std::map<std::string, std::string, std::less<>> ResolvedSpec::terms() const {
+  std::map<std::string, std::string, std::less<>> result;
+  for (const auto& [name, each] : entries_) {
+    const auto key = keys_.find(name);
+    if (each.value.empty() || (key != keys_.end() && key->second.type == Key::Type::paths))
+      continue;
+    const std::string line = io::format_spec({{name, each}});
+    const std::size_t start = line.find("= ") + 2;
+    result[name] = line.substr(start, line.find_last_not_of('\n') + 1 - start);
+  }
+  return result;
+}
+
 std::string ResolvedSpec::text(bool commented) const {
   io::SpecEntries shown = entries_;
   for (const std::string& key : irrelevant_) shown[key].value = {};

@@ -47,6 +47,9 @@ class ResolvedSpec {
   /// TOML that resolves to the same; with `commented`, it lists and explains every key.
   std::string text(bool commented = false) const;
 
+  /// The value or sampler of each key that is set, as text. Paths are left out.
+  std::map<std::string, std::string, std::less<>> terms() const;
+
   /// What the user set in vain.
   const std::vector<std::string>& warnings() const { return warnings_; }
 

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "engine/ops/ops.h"
 #include "engine/predict/denoiser.h"
 #include "engine/sweep/records.h"
+#include "engine/sweep/spread/dealer.h"
 #include "io/run_folder.h"
 
 namespace covey {
@@ -124,10 +126,12 @@ void check_program(Job& job, const Trial& trial) {
 }  // namespace
 
 Job::Job(const Model& job_model, const Splits& splits, const Spec& given,
-         const TrainOptions& job_options, const CudaOptions& cuda_options)
+         const TrainOptions& job_options, CudaOptions job_cuda_options,
+         const std::optional<Seat>& seat)
     : model(job_model),
       options(job_options),
-      runtime(options.context, cuda_options),
+      cuda_options(std::move(job_cuda_options)),
+      runtime(options.context, cuda_options, seat),
       spec(resolve(model, given, options, runtime)),
       data(load_training_data(model, splits, spec, runtime)),
       scorer(runtime, model, spec, data.learned, options.pack),
@@ -160,7 +164,14 @@ Job::Job(const Model& job_model, const Splits& splits, const Spec& given,
     for (Index i = 0; i < folds * seeds; ++i)
       members.emplace_back(MemberId{trial.number, i / seeds, i % seeds}, trial);
   }
-  timings.load = timings.total.seconds();
+}
+
+void Job::prepare(Device& device) const {
+  configure(device, spec);
+  for (const auto& program : programs.all()) {
+    pack_size(device, program->plan, 1, 1);
+    device.check(program->plan);
+  }
 }
 
 std::vector<Member*> Job::members_of(const Program& program) {
@@ -185,7 +196,10 @@ DryRun dry_run(const Model& model, const Spec& spec, const TrainOptions& options
   constexpr Index kBytesPerRecord = 120;   // A line of a CSV file.
   constexpr Index kBytesPerHeader = 1500;  // A member's part of a checkpoint's header.
 
-  engine::Job job(model, {}, spec, options);
+  engine::Cluster cluster(options.ranks);
+  engine::Job job(model, {}, spec, options, {}, cluster.seat());
+  const engine::Dealer dealer(job, cluster);
+  if (job.workers.size() > 1) dealer.announce_workers();
   const engine::Device& device = job.runtime.device();
   DryRun result{.device = job.runtime.device_and_reason(),
                 .trials = std::ssize(job.trials),
@@ -195,23 +209,28 @@ DryRun dry_run(const Model& model, const Spec& spec, const TrainOptions& options
   Index largest_pack = 0;
   Index kept = 0;
   Index put_away = 0;
-  for (const auto& program : job.programs.all()) {
-    const std::vector<engine::Member*> members = job.members_of(*program);
-    const engine::Trial& trial = *members.front()->trial;
-    const Index count = std::ssize(members);
-    const Index size = engine::pack_size(device, program->plan, count, options.pack);
+  const std::vector<engine::Group> groups = engine::search_groups(job);
+  const std::vector<std::vector<Index>> hands = dealer.rehearse(groups);
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    const engine::Trial& trial = *groups[group].members.front()->trial;
+    const auto& program = trial.program;
+    const Index count = std::ssize(groups[group].members);
+    const Index size = engine::pack_size(device, program->plan, std::ranges::max(hands[group]),
+                                         options.pack, dealer.sharers());
+    Index packs = 0;
+    for (const Index hand : hands[group]) packs += kernels::ceil_div(hand, size);
     Index parameters = 0;
     for (const engine::Parameter& parameter : program->graph->parameters())
       parameters += element_count(parameter.shape);
-    result.groups.push_back({count, kernels::ceil_div(count, size), parameters, trial.batch,
-                             trial.steps, device.kernel_names(program->plan)});
+    result.groups.push_back(
+        {count, packs, parameters, trial.batch, trial.steps, device.kernel_names(program->plan)});
 
     const Index interval = trial.steps_per_round;
     const Index reviews = interval > 0 ? kernels::ceil_div(trial.steps, interval) : 1;
     const Index member_bytes =
         parameters * Index{sizeof(float)} + kBytesPerHeader + (reviews + 1) * kBytesPerRecord;
     kept += count * member_bytes;
-    if (engine::is_large(*members.front())) put_away += (count - size) * member_bytes;
+    if (engine::is_large(*groups[group].members.front())) put_away += (count - size) * member_bytes;
     largest_member = std::max(largest_member, member_bytes);
     largest_pack = std::max(largest_pack, device.pack_bytes(program->plan, size));
   }

@@ -5,6 +5,7 @@
 
 #include <deque>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "engine/train/trainer.h"
@@ -15,9 +16,13 @@ namespace covey::engine {
 struct Job {
   /// Throws InputError for anything that is wrong with the input. Writes nothing.
   Job(const Model& job_model, const Splits& splits, const Spec& given,
-      const TrainOptions& job_options, const CudaOptions& cuda_options = {});
+      const TrainOptions& job_options, CudaOptions job_cuda_options = {},
+      const std::optional<Seat>& seat = {});
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
+
+  /// Does for another device what making the job did for its own. Any thread may call it.
+  void prepare(Device& device) const;
 
   /// The members of the search that share a program, in order.
   std::vector<Member*> members_of(const Program& program);
@@ -27,6 +32,7 @@ struct Job {
   Timings timings;
   const Model& model;
   const TrainOptions& options;
+  CudaOptions cuda_options;
   Runtime runtime;
   ResolvedSpec spec;
   TrainingData data;
@@ -34,9 +40,14 @@ struct Job {
   std::optional<MemberId> only;
   Programs programs;
   std::vector<Trial> trials;
-  std::deque<Member> members;  ///< By trial, fold and seed. Refits are added at the end.
+  std::deque<Member> members;        ///< By trial, fold and seed. Refits are added at the end.
+  std::vector<std::string> workers;  ///< Their devices, once they are known.
 };
 
+class Cluster;
+
+/// The cluster is that of the job's seat.
+Run run_job(Job& job, Cluster& cluster);
 Run run_job(Job& job);
 
 }  // namespace covey::engine

@@ -108,6 +108,7 @@ Settings run_fields(const Job& job, const RunSummary& summary, std::string_view 
                   {"version", std::string(version())},
                   {"model", job.model.name},
                   {"device", summary.device},
+                  {"workers", Value::List(job.workers.begin(), job.workers.end())},
                   {"kernels", kernels_in_use(job)},
                   {"libraries", device.library_versions()},
                   {"samples", static_cast<std::int64_t>(summary.samples)},
@@ -124,6 +125,10 @@ Settings run_fields(const Job& job, const RunSummary& summary, std::string_view 
   for (const MemberResult& member : summary.members)
     rates.emplace_back(std::round(member.samples_per_second * 100) / 100);
   fields["samples_per_second"] = rates;
+  Value::List workers;
+  for (const Member& member : job.members)
+    workers.push_back(member.result.state == State::pending ? Value() : Value(member.worker));
+  fields["trained_by"] = workers;
   if (device.launches_per_step() > 0) fields["launches_per_step"] = device.launches_per_step();
   for (const auto& [split, checksum] : job.data.checksums)
     fields["data." + split + ".checksum"] = checksum;

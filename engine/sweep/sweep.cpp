@@ -10,6 +10,8 @@
 #include "engine/sweep/choice.h"
 #include "engine/sweep/ranking.h"
 #include "engine/sweep/records.h"
+#include "engine/sweep/spread/assistant.h"
+#include "engine/sweep/spread/dealer.h"
 #include "io/checksum.h"
 
 namespace covey {
@@ -18,6 +20,8 @@ namespace {
 
 constexpr double kSecondsBetweenTables = 5;
 constexpr double kShareOfTimeForTables = 0.02;
+/// mpirun kills a second after it has asked to stop, so a slow or dead worker is waited for later.
+constexpr double kSecondsBeforeFirstRemains = 0.25;
 
 /// The one thing about a run that is not decided by its spec.
 std::string new_run_id() {
@@ -25,15 +29,10 @@ std::string new_run_id() {
   return io::to_hex((std::uint64_t{entropy()} << 32) | entropy()).substr(0, 12);
 }
 
-/// Members that train together to the same step.
-struct Group {
-  std::vector<Member*> members;
-  Index steps = 0;
-};
-
 class Sweep {
  public:
-  explicit Sweep(Job& job) : job_(job), metric_(job.spec["sweep.metric"].text()) {
+  Sweep(Job& job, Cluster& cluster)
+      : job_(job), dealer_(job, cluster), metric_(job.spec["sweep.metric"].text()) {
     const TrainOptions& options = job.options;
     if (!options.out.empty() || !options.runs.empty()) {
       folder_.emplace(options.out.empty() ? io::new_run_folder(options.runs, job.model.name)
@@ -46,16 +45,13 @@ class Sweep {
     try {
       save_tables("running");
       announce();
-      search();
+      train_phase("search", search_groups(job_));
       const RankedTrial winner = find_winner();
       return finish(refit(winner));
     } catch (const Interrupted&) {
       save_remains("interrupted");
       throw;
     } catch (...) {
-      for (Member& member : job_.members) {
-        if (member.result.state == State::running) member.result.state = State::failed;
-      }
       save_remains("failed");
       throw;
     }
@@ -63,57 +59,18 @@ class Sweep {
 
  private:
   void announce() {
-    job_.runtime.announce_device();
+    dealer_.announce_workers();
     job_.runtime.note(fmt::format(
         "training {} member{} of {} trial{} to {}{}", job_.members.size(),
         job_.members.size() == 1 ? "" : "s", job_.trials.size(), job_.trials.size() == 1 ? "" : "s",
         job_.data.objective.description(), folder_ ? ", in " + folder_->path().string() : ""));
   }
 
-  void search() {
-    std::vector<Group> groups;
-    for (const auto& program : job_.programs.all()) {
-      std::vector<Member*> members = job_.members_of(*program);
-      const Index steps = members.front()->trial->steps;
-      groups.push_back({std::move(members), steps});
-    }
-    train_phase("search", groups);
-  }
-
   void train_phase(const std::string& phase, const std::vector<Group>& groups) {
-    const auto samples_in = [](const Group& group, Index member_steps) {
-      return static_cast<double>(member_steps) *
-             static_cast<double>(group.members.front()->trial->batch);
+    const auto on_finished = [this](Member& member) {
+      if (member.id.fold) set_aside(member);
     };
-    double total = 0;
-    for (const Group& group : groups)
-      total += samples_in(group, std::ssize(group.members) * group.steps);
-    const Stopwatch watch;
-    const double samples_before = job_.timings.samples;
-    double settled = 0;
-    const auto report = [&](double done, double trained) {
-      return job_.runtime.report({phase, done / total, trained - samples_before, watch.seconds()});
-    };
-
-    Trainer trainer(job_.runtime, job_.data, job_.scorer, job_.timings);
-    for (const Group& group : groups) {
-      const Plan& plan = group.members.front()->trial->program->plan;
-      for (std::span<Member* const> rest = group.members; !rest.empty();) {
-        const Index size =
-            pack_size(job_.runtime.device(), plan, std::ssize(rest), job_.options.pack);
-        const auto on_steps = [&](Index steps_settled, Index steps_this_round) {
-          return report(settled + samples_in(group, steps_settled),
-                        job_.timings.samples + samples_in(group, steps_this_round));
-        };
-        trainer.train(rest.first(size), group.steps, {on_steps, [this] { save_when_due(); }});
-        for (Member* member : rest.first(size)) {
-          if (member->id.fold) set_aside(*member);
-        }
-        settled += samples_in(group, size * group.steps);
-        rest = rest.subspan(size);
-      }
-    }
-    if (!report(total, job_.timings.samples)) throw Interrupted("interrupted");
+    dealer_.train(phase, groups, {on_finished, [this] { save_when_due(); }});
   }
 
   void set_aside(Member& member) {
@@ -231,7 +188,8 @@ class Sweep {
                                   .scan = job_.data.scan_seconds,
                                   .decode = job_.data.decode_seconds,
                                   .train = timings.train,
-                                  .data_wait = job_.runtime.device().data_wait_seconds(),
+                                  .data_wait = std::max(job_.runtime.device().data_wait_seconds(),
+                                                        dealer_.data_wait_seconds()),
                                   .validate = timings.validate,
                                   .checkpoint = timings.checkpoint},
                       .samples = timings.samples};
@@ -263,15 +221,30 @@ class Sweep {
 
   /// Keeps what a run that ends early has learned. A failure here must not hide why it ended.
   void save_remains(std::string_view state) {
-    try {
+    const auto save = [&] {
+      for (Member& member : job_.members) {
+        State& own = member.result.state;
+        if (state == "failed" && own == State::running) own = State::failed;
+      }
       if (folder_) write_member_weights(*folder_, job_, id_);
       save_tables(state);
+    };
+    try {
+      const std::vector<std::string> late = dealer_.halt(kSecondsBeforeFirstRemains);
+      save();
+      if (late.empty()) return;
+      job_.runtime.note(
+          fmt::format("waiting for {}{} to stop", late.front(),
+                      late.size() > 1 ? fmt::format(" and {} more", late.size() - 1) : ""));
+      dealer_.halt(Crew::kSecondsToLeave);
+      save();
     } catch (const std::exception& error) {
       job_.runtime.warn(fmt::format("the run folder is not up to date: {}", error.what()));
     }
   }
 
   Job& job_;
+  Dealer dealer_;
   std::string metric_;
   std::string id_ = new_run_id();
   std::optional<io::RunFolder> folder_;
@@ -283,7 +256,12 @@ class Sweep {
 
 }  // namespace
 
-Run run_job(Job& job) { return Sweep(job).run(); }
+Run run_job(Job& job, Cluster& cluster) { return Sweep(job, cluster).run(); }
+
+Run run_job(Job& job) {
+  Cluster alone;
+  return run_job(job, alone);
+}
 
 }  // namespace engine
 
@@ -291,8 +269,13 @@ Run::Run(RunSummary summary, Predictor best, std::optional<Predictor> ensemble)
     : summary_(std::move(summary)), best_(std::move(best)), ensemble_(std::move(ensemble)) {}
 
 Run train(const Model& model, const Splits& data, const Spec& spec, const TrainOptions& options) {
-  engine::Job job(model, data, spec, options);
-  return engine::run_job(job);
+  engine::Cluster cluster(options.ranks);
+  engine::Job job(model, data, spec, options, {}, cluster.seat());
+  return engine::run_job(job, cluster);
+}
+
+void assist(const Model& model, const Splits& data, const Spec& spec, const TrainOptions& options) {
+  engine::assist_as_rank(model, data, spec, options);
 }
 
 Run train(const Model& model, const Dataset& data, const Spec& spec, const TrainOptions& options) {

@@ -61,6 +61,7 @@ struct Member {
   Weights best_weights{};  ///< At result.best_step. A member that diverged has none ...
   bool on_disk = false;    ///< ... and a large one that has finished leaves them in its file.
   MemberState state{};     ///< While it is running.
+  int worker = 0;          ///< The one that trains it.
 
   Member(MemberId member_id, const Trial& member_trial)
       : id(member_id), trial(&member_trial), result{.id = id.text()} {}

@@ -146,7 +146,7 @@ class Parser {
 
   void add_device(CLI::App& command) {
     add(command, "--device", "DEVICE", program_.context.device,
-        "auto (the default), cpu, cuda or cuda:N");
+        "auto (the default), cpu, cuda, cuda:N, or a list such as cuda:0,1");
     add(command, "--threads", "N", program_.context.threads,
         "CPU threads (default: the cores that this process is allowed)")
         ->check(check_count);

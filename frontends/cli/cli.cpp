@@ -1,19 +1,81 @@
 // Runs one command, and turns how it ended into an exit status.
 #include <covey/cli.h>
 #include <covey/error.h>
+#include <fmt/core.h>
 
 #include <exception>
+#include <functional>
+#include <memory>
 #include <new>
+#include <optional>
 #include <span>
+#include <string_view>
 
 #include "frontends/cli/arguments.h"
 #include "frontends/cli/signals.h"
+#include "frontends/mpi/session.h"
 
 namespace covey::cli {
 namespace {
 
 constexpr int kFailureStatus = 1;
 constexpr int kBadInputStatus = 2;
+
+struct Ending {
+  int status = 0;
+  std::string text{};  ///< Why, unless the command has finished.
+};
+
+Ending ending_of(const std::function<void()>& work) {
+  try {
+    work();
+    // A signal after the last step lets the run finish, but a calling script should still stop.
+    return {stop_requested() ? kInterruptedStatus : 0};
+  } catch (const Interrupted& error) {
+    return {kInterruptedStatus, stop_requested() ? "interrupted" : error.what()};
+  } catch (const InputError& error) {
+    return {kBadInputStatus, error.what()};
+  } catch (const std::bad_alloc&) {
+    return {kFailureStatus, "out of memory"};
+  } catch (const std::exception& error) {
+    return {kFailureStatus, error.what()};
+  }
+}
+
+int tell(Console& console, const Ending& ending) {
+  if (ending.text.empty()) return ending.status;
+  if (ending.status == kInterruptedStatus) {
+    console.report({.text = ending.text});
+  } else {
+    console.error(ending.text);
+  }
+  return ending.status;
+}
+
+/// Rank 0 speaks for the job, and its status is the job's. Another rank ends with 0 once rank 0
+/// knows of its trouble, since a launcher answers any other status by killing the rest.
+int run_as_rank(const mpi::Launcher& launcher, Program& program,
+                const std::function<void()>& command) {
+  std::unique_ptr<mpi::Session> session;
+  const Ending joining = ending_of([&] { session = mpi::join(launcher); });
+  if (!session) {
+    const bool rank_zero_tells = launcher.rank != 0 && joining.status == kBadInputStatus;
+    return rank_zero_tells ? 0 : tell(program.console, joining);
+  }
+  program.ranks = session.get();
+  const bool assists = session->rank() != 0;
+  std::optional<OrderlyStop>
+      orderly_stop;  // mpirun kills all at once when the first rank has gone.
+  if (assists) {
+    orderly_stop.emplace();
+    program.console.drop_results();
+  }
+  const Ending ending = ending_of(command);
+  const bool tells = !assists || session->has_lost_rank_zero();
+  if (tells) tell(program.console, ending);
+  session->leave(ending.status, ending.text);
+  return tells ? ending.status : 0;
+}
 
 int run_program(int argc, const char* const* argv, Program program) {
   const SignalHandlers handlers;
@@ -24,23 +86,21 @@ int run_program(int argc, const char* const* argv, Program program) {
     console.show(progress);
     return true;
   };
-  try {
+  const auto command = [&] {
     parse_command(std::span(argv, static_cast<std::size_t>(argc)), program)();
-    // A signal after the last step lets the run finish, but a calling script should still stop.
-    return stop_requested() ? kInterruptedStatus : 0;
-  } catch (const Interrupted&) {
-    console.report({.text = "interrupted"});
-    return kInterruptedStatus;
-  } catch (const InputError& error) {
-    console.error(error.what());
-    return kBadInputStatus;
-  } catch (const std::bad_alloc&) {
-    console.error("out of memory");
-    return kFailureStatus;
-  } catch (const std::exception& error) {
-    console.error(error.what());
-    return kFailureStatus;
+  };
+
+  const mpi::Launcher launcher = mpi::find_launcher();
+  mpi::undo_default_binding();
+  if (launcher.ranks > 1) {
+    if (argc > 1 && std::string_view(argv[1]) == "train")
+      return run_as_rank(launcher, program, command);
+    if (launcher.rank != 0) return 0;
+    console.report({.text = fmt::format("only train uses several ranks, so rank 0 of {} runs this "
+                                        "alone; with COVEY_MPI=off each would run its own command",
+                                        launcher.ranks)});
   }
+  return tell(console, ending_of(command));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <covey/context.h>
 #include <covey/model.h>
+#include <covey/ranks.h>
 #include <covey/spec.h>
 
 #include <cstdint>
@@ -20,6 +21,7 @@ struct Program {
   bool one_model = false;  ///< Then no command takes a MODEL argument.
   Context context{};       ///< With --device and --threads; its messages go to the console.
   Console& console;
+  Ranks* ranks = nullptr;  ///< For train, if a launcher has started several.
 
   /// The model that a MODEL argument means.
   const Model& model(const std::string& argument) const {

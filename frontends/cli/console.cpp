@@ -35,8 +35,10 @@ std::string_view environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+/// Open MPI gives a rank a terminal of its own, whatever mpirun itself writes to.
 bool is_terminal(int descriptor) {
-  return isatty(descriptor) != 0 && environment("TERM") != "dumb";
+  return isatty(descriptor) != 0 && environment("TERM") != "dumb" &&
+         environment("OMPI_COMM_WORLD_RANK").empty();
 }
 
 bool shows_color(int descriptor) {
@@ -102,6 +104,7 @@ Console::Console()
       colors_messages_(shows_color(STDERR_FILENO)) {}
 
 void Console::print(std::string_view text) {
+  if (drops_results_) return;
   clear_bar();
   const bool written =
       std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;

@@ -15,6 +15,8 @@ class Console {
 
   /// Writes a result. Throws if that fails, unless the reader has gone, as `head` does.
   void print(std::string_view text);
+  /// From now on, `print` writes nothing.
+  void drop_results() { drops_results_ = true; }
   /// The text in bold, if standard output shows colour.
   std::string bold(std::string_view text) const;
 
@@ -33,6 +35,7 @@ class Console {
   bool has_bar_;
   bool colors_results_;
   bool colors_messages_;
+  bool drops_results_ = false;
   std::size_t bar_columns_ = 0;  ///< What the bar covers now.
   std::string phase_;
   double shown_at_ = 0;  ///< In the phase's own seconds.

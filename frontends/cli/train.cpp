@@ -87,7 +87,12 @@ void train_command(const Program& program, const TrainArguments& arguments) {
                              .out = arguments.out,
                              .runs = "runs",
                              .pack = arguments.pack,
-                             .only = arguments.only};
+                             .only = arguments.only,
+                             .ranks = program.ranks};
+  if (program.ranks != nullptr && program.ranks->rank() != 0) {
+    assist_until_stopped(model, spec, options);
+    return;
+  }
   if (arguments.dry_run) {
     program.console.print(describe_plan(program.console, dry_run(model, spec, options)));
     return;

@@ -23,4 +23,9 @@ Run train_with_progress(const Program& program, const Model& model, const Spec& 
   return run;
 }
 
+void assist_until_stopped(const Model& model, const Spec& spec, TrainOptions options) {
+  options.context.on_progress = [](const Progress& /*progress*/) { return !stop_requested(); };
+  assist(model, {}, spec, options);
+}
+
 }  // namespace covey::cli

@@ -11,4 +11,7 @@ namespace covey::cli {
 Run train_with_progress(const Program& program, const Model& model, const Spec& spec,
                         TrainOptions options);
 
+/// The part of a rank other than 0, which shows nothing.
+void assist_until_stopped(const Model& model, const Spec& spec, TrainOptions options);
+
 }  // namespace covey::cli

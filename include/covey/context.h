@@ -22,8 +22,10 @@ struct Progress {
 
 /// The callbacks are called on the thread that called covey.
 struct Context {
-  std::string device = "auto";  ///< "auto", "cpu", "cuda" or "cuda:N".
-  int threads = 0;              ///< 0 takes the cores that the process is allowed.
+  /// "auto", "cpu", "cuda", "cuda:N", or a list such as "cuda:0,1". Training uses all of a list,
+  /// and calls the model's functions on a thread for each; predicting takes the first.
+  std::string device = "auto";
+  int threads = 0;  ///< 0 takes the cores that the process is allowed, or a rank's share of them.
   std::function<void(const Message&)> on_message{};
   /// Called many times a second during long work. Returning false ends it with Interrupted.
   std::function<bool(const Progress&)> on_progress{};

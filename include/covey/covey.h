@@ -9,6 +9,7 @@
 #include <covey/model.h>
 #include <covey/nn.h>
 #include <covey/predictor.h>
+#include <covey/ranks.h>
 #include <covey/scope.h>
 #include <covey/selftest.h>
 #include <covey/shape.h>

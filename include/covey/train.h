@@ -5,6 +5,7 @@
 #include <covey/dataset.h>
 #include <covey/model.h>
 #include <covey/predictor.h>
+#include <covey/ranks.h>
 #include <covey/spec.h>
 
 #include <cstdint>
@@ -24,6 +25,8 @@ struct TrainOptions {
   std::filesystem::path runs{};
   std::int64_t pack = 0;  ///< The most members in a pack; 0 leaves it to the free memory.
   std::string only{};     ///< Trains just this member, such as "t007.f1.s0".
+  /// The processes to spread the members over, if any. Rank 0 trains, and the others assist.
+  Ranks* ranks = nullptr;
 };
 
 /// Data in memory. Each part that is given replaces the spec's path for it.
@@ -58,7 +61,7 @@ struct MemberResult {
   double samples_per_second = 0;  ///< Of the pack that it trained in, all members together.
 };
 
-/// Where a run's time went, in seconds of wall time.
+/// Where a run's time went, in seconds of wall time. Of several workers, the longest counts.
 struct Seconds {
   double total = 0;
   double load = 0;       ///< Everything before the first step, ...
@@ -106,6 +109,12 @@ Run train(const Model& model, const Dataset& data, const Spec& spec,
           const TrainOptions& options = {});
 Run train(const Model& model, const Splits& data, const Spec& spec,
           const TrainOptions& options = {});
+
+/// For each of `options.ranks` but rank 0, which calls `train` or `dry_run` with the same model,
+/// data and spec: trains the members that it is dealt, and returns when the run has ended. Its
+/// messages and its failure go to rank 0, so it throws only if that rank is lost. `on_progress`
+/// only asks whether to go on.
+void assist(const Model& model, const Splits& data, const Spec& spec, const TrainOptions& options);
 
 /// What a run would do.
 struct DryRun {

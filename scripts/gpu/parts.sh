@@ -142,6 +142,17 @@ part_independence() {
   expect "$(count_equal 0.02 1e30)" 3 "digests are the same beside them"
 }
 
+# Cards of different models promise no equal digests, and covey warns of them.
+part_cards() {
+  local common=("${small[@]}" --set sweep.trials=30 --set train.steps=200)
+  train one "${common[@]}" --device cuda:0 || return
+  train two "${common[@]}" --device cuda:0,1 || return
+  expect "$(sed -n '/"trained_by"/,/]/p' "$runs/two/run.json" | grep -o '[0-9]' | sort -u | wc -l)" \
+    2 "cards trained members"
+  if grep -q 'the devices differ' "$runs/two.log"; then return; fi
+  expect "$(count_equal one two)" 90 "digests are the same on two cards"
+}
+
 # An image model against the CPU, and packed against alone.
 part_model() {
   use_image_model "$1"

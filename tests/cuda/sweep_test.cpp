@@ -118,11 +118,12 @@ TEST(DeviceChoice, AGpuThatIsTooOldIsPassedOverUnlessItIsNamed) {
   EXPECT_THAT(refusal_of("cuda"), HasSubstr("its architecture is sm_61"));
 }
 
-TEST(DeviceChoice, ListsAndOtherNamesAreRefused) {
+TEST(DeviceChoice, MissingGpusAndOtherNamesAreRefused) {
   const simt::Machine machine;
-  EXPECT_THAT(refusal_of("cuda:0,1"), HasSubstr("a run uses one GPU"));
+  EXPECT_THAT(refusal_of("cuda:0,1"), HasSubstr("there is no cuda:1; 1 is visible"));
+  EXPECT_THAT(refusal_of("cuda:0,0"), HasSubstr("GPU 0 is named twice"));
   EXPECT_THAT(refusal_of("cuda:1"), HasSubstr("no such GPU; 1 is visible"));
-  for (const char* name : {"cuda:", "cuda:-1", "cuda:0x", "cuda:99999999999", "gpu"})
+  for (const char* name : {"cuda:", "cuda:-1", "cuda:0x", "cuda:0,", "cuda:99999999999", "gpu"})
     EXPECT_THAT(refusal_of(name), HasSubstr("unknown device"));
 }
 

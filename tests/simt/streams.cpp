@@ -37,12 +37,12 @@ void run_until(const Mark& mark) {
   while (mark.stream != nullptr) run_next(*mark.stream);
 }
 
-/// Lets the other streams overtake this one, as far as their waits allow.
+/// Lets the device's other streams overtake this one, as far as their waits allow.
 void run_others(const StreamState& stream) {
   const Locked host;
   if (host->settings.order == Order::forward) return;
   for (StreamState* other : host->streams) {
-    if (other == &stream) continue;
+    if (other == &stream || other->device != stream.device) continue;
     while (!other->queue.empty() && !is_blocked(other->queue.front())) run_next(*other);
   }
 }
@@ -81,11 +81,13 @@ void throw_fault() {
   if (!host->fault.empty()) throw Fault(std::exchange(host->fault, ""));
 }
 
-void end_synchronization() {
+/// Waiting for one device tells nothing of another.
+void end_synchronization(int device) {
   const Locked host;
   ++host->counters.synchronizations;
   throw_fault();
   for (StreamState* stream : host->streams) {
+    if (stream->device != device) continue;
     for (const auto& deliver : std::exchange(stream->deliveries, {})) deliver();
   }
 }
@@ -151,7 +153,7 @@ void synchronize(const Stream& stream) {
   const simt::Locked host;
   simt::forbid_in_capture("synchronize");
   simt::finish(simt::checked(stream, "synchronize"));
-  simt::end_synchronization();
+  simt::end_synchronization(stream->device);
 }
 
 Event make_event() { return std::make_shared<EventState>(); }
@@ -177,7 +179,7 @@ void synchronize(const Event& event) {
   if (mark && mark->stream != nullptr) {
     simt::advance(*mark->stream, [&] { return mark->stream == nullptr; });
   }
-  simt::end_synchronization();
+  simt::end_synchronization(event->device);
 }
 
 double seconds_between(const Event& start, const Event& end) {

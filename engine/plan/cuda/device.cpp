@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "engine/plan/cuda/executor.h"
 #include "engine/plan/cuda/pack.h"
 #include "engine/plan/cuda/selftest.h"
@@ -18,6 +20,8 @@ class CudaDevice final : public Device {
     return fmt::format("cuda:{} ({}, sm_{})", number_, gpu_->info.name, gpu_->info.compute);
   }
 
+  std::string model() const override { return gpu_->info.name; }
+
   Index pack_bytes(const Plan& plan, Index members) const override {
     return PackLayout(gpu_->steps.step_for(plan), members).bytes();
   }
@@ -27,6 +31,13 @@ class CudaDevice final : public Device {
 
   /// Each kernel spreads a member over several multiprocessors.
   Index width() const override { return std::max(gpu_->info.multiprocessors / 8, 1); }
+
+  /// A small member may have just one multiprocessor, and a large one has work for many.
+  Index filling_pack(const Plan& plan) const override {
+    constexpr double kFlopsOfAMultiprocessor = 1e8;
+    const double taken = std::max(step_flops(plan) / kFlopsOfAMultiprocessor, 1.0);
+    return std::max<Index>(static_cast<Index>(gpu_->info.multiprocessors / taken), 1);
+  }
 
   /// A step of scoring then takes longer than launching it does.
   Index batch_factor() const override { return 32; }
