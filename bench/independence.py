@@ -47,10 +47,11 @@ class Sweep:
     valid: str = ""
 
 
-IMAGES = (
+FLIPPED = (
     "sweep.trials=4 sweep.seeds=2 optimizer.lr={log_uniform=[1e-3,1e-2]} train.batch=8 "
-    "train.steps=6 train.validate_every=3 data.flip=true data.rotate=true"
+    "train.steps=6 train.validate_every=3 data.flip=true"
 )
+IMAGES = f"{FLIPPED} data.rotate=true"
 CLASSIFIER = f"{IMAGES} data.crop=2 data.noise=5"
 CIFAR = "cifar10/data_batch_1.bin"
 SWEEPS = [
@@ -69,6 +70,7 @@ SWEEPS = [
         f"{IMAGES} model.depth=4 model.width=0.25",
         valid="denoise/set12/01.png",
     ),
+    Sweep("yolo", "bccd", f"{FLIPPED} model.depth=18 model.width=0.125 data.size=64"),
 ]
 
 

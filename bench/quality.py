@@ -6,6 +6,7 @@ dncnn       recipes/dncnn.toml, trained from scratch on Train400 and tested on S
 convnet     the preset, on Fashion-MNIST
 strip-vgg   recipes/strip-vgg.toml on the CIFAR-10 sample, beside PyTorch with the same recipe
 resnet18    the same with recipes/resnet18.toml
+yolo        the preset at depth 18 on BCCD, from the weights of timm that --resnet18 names
 """
 
 import argparse
@@ -34,6 +35,7 @@ RELEASED_PSNR, RELEASED_MARGIN = 30.40, 0.05
 SCRATCH_PSNR, SCRATCH_MINUTES = 29.0, 30
 CONVNET_ACCURACY = 0.91
 CIFAR_SHORTFALL = 0.04
+BCCD_MAP = 0.75
 
 Criteria = dict[str, bool]
 
@@ -97,21 +99,35 @@ def cifar(name: str, covey: Covey, args: argparse.Namespace) -> Criteria:
     return {text: ours >= theirs - CIFAR_SHORTFALL}
 
 
+def yolo(covey: Covey, args: argparse.Namespace) -> Criteria:
+    folder = data_path(args.data, "bccd")
+    splits = [word for flag in ("--train", "--valid", "--test") for word in (flag, folder)]
+    weights = f"model.weights={args.resnet18.resolve()}"
+    run = train(covey, args, "yolo", *splits, "--set", "model.depth=18", "--set", weights)
+    found = run.test("best", "map50")
+    text = f"map50 of at least {BCCD_MAP} ({found:.3f}, in {run.wall_seconds / 60:.1f} minutes)"
+    return {text: found >= BCCD_MAP}
+
+
 PARTS: dict[str, Callable[[Covey, argparse.Namespace], Criteria]] = {
     "imported": imported,
     "dncnn": dncnn,
     "convnet": convnet,
     "strip-vgg": partial(cifar, "strip-vgg"),
     "resnet18": partial(cifar, "resnet18"),
+    "yolo": yolo,
 }
 
 
 def measure(covey: Covey, args: argparse.Namespace) -> bool:
     if unknown := set(args.parts) - set(PARTS):
         raise MeasurementError(f"no part {min(unknown)}; there are: {', '.join(PARTS)}")
+    parts = args.parts or [part for part in PARTS if part != "yolo" or args.resnet18]
+    if "yolo" in parts and not args.resnet18:
+        raise MeasurementError("yolo needs --resnet18, the weights of timm/resnet18.a1_in1k")
     verdicts = [
         judge({f"{part}: {text}": met for text, met in PARTS[part](covey, args).items()})
-        for part in args.parts or PARTS
+        for part in parts
     ]
     return all(verdicts)
 
@@ -123,5 +139,6 @@ if __name__ == "__main__":
     parser.add_argument(
         "--peer-results", type=Path, metavar="FILE", help="keep PyTorch's results here for reuse"
     )
+    parser.add_argument("--resnet18", type=Path, metavar="FILE", help="without it, no yolo")
     add_python_option(parser)
     execute(parser, measure)

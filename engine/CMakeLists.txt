@@ -6,7 +6,7 @@ covey_layer(engine/plan PUBLIC covey_engine_ops covey_kernels_cases covey_cuda T
                         WITH cuda single_launch)
 covey_layer(engine/spec PUBLIC covey_io PRIVATE covey_kernels fmt::fmt)
 covey_layer(engine/tasks PUBLIC covey_engine_nn covey_engine_plan covey_engine_spec)
-covey_layer(engine/predict PUBLIC covey_engine_tasks)
+covey_layer(engine/predict PUBLIC covey_engine_tasks PRIVATE covey_kernels_cpu)
 covey_layer(engine/train PUBLIC covey_engine_predict)
 covey_layer(engine/sweep PUBLIC covey_engine_train PRIVATE covey_kernels_cpu WITH spread)
 target_compile_definitions(covey_engine_predict PRIVATE COVEY_VERSION="${PROJECT_VERSION}")

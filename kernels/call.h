@@ -12,11 +12,13 @@
 #include "kernels/dropout.h"
 #include "kernels/elementwise.h"
 #include "kernels/image.h"
+#include "kernels/jitter.h"
 #include "kernels/layout.h"
 #include "kernels/loss.h"
 #include "kernels/norm.h"
 #include "kernels/optimizer.h"
 #include "kernels/pool.h"
+#include "kernels/region.h"
 #include "kernels/scan.h"
 #include "kernels/sequence.h"
 #include "kernels/window_pool.h"
@@ -34,6 +36,8 @@ using Call = std::variant<BatchRows, GatherRows, GatherBases, StoreStep, Advance
                           Moments, TrackMoments, BatchNorm, BatchNormGradient,          //
                           MaxPool, MaxPoolGradient, MeanPool, MeanPoolGradient,         //
                           SoftmaxLoss, SoftmaxLossGradient,                             //
+                          JitterImages, JitterBoxes,                                    //
+                          RegionTargets, RegionLoss, RegionLossGradient,                //
                           Loss, LossGradient, SquaredNorms, PrepareUpdate, Update>;
 
 /// Where one operand lies, whatever its type.

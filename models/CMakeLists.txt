@@ -1,5 +1,5 @@
 # Each model is a folder, with the main of its own binary.
-set(models deepbind sequential convnet resnet strip_vgg dncnn)
+set(models deepbind sequential convnet resnet strip_vgg dncnn yolo)
 list(TRANSFORM models APPEND /main.cpp OUTPUT_VARIABLE mains)
 
 covey_layer(models PUBLIC covey::covey PRIVATE fmt::fmt

@@ -4,7 +4,7 @@
 namespace covey::models {
 
 std::vector<Model> all() {
-  return {deepbind(), sequential(), convnet(), resnet(), strip_vgg(), dncnn()};
+  return {deepbind(), sequential(), convnet(), resnet(), strip_vgg(), dncnn(), yolo()};
 }
 
 }  // namespace covey::models

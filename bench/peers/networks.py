@@ -83,6 +83,26 @@ class WidenedResNet(ResNet):
         return super()._make_layer(block, widened(planes, self.width), blocks, **options)
 
 
+class Yolo(WidenedResNet):
+    """It gives [batch, height, width, anchors, 5 + classes]."""
+
+    def __init__(self, classes: int, depth: int, width: float, anchors: Tensor) -> None:
+        super().__init__(classes, depth, width, "imagenet")
+        channels = self.layer4[0].conv1.in_channels
+        del self.layer4, self.fc
+        self.head = nn.Sequential(
+            *conv_norm_relu(channels, channels),
+            *conv_norm_relu(channels, channels),
+            nn.Conv2d(channels, len(anchors) * (5 + classes), 1),
+        )
+        self.register_buffer("anchors", anchors)
+
+    def forward(self, images: Tensor) -> Tensor:
+        x = self.maxpool(self.relu(self.bn1(self.conv1(images))))
+        x = self.head(self.layer3(self.layer2(self.layer1(x))))
+        return x.permute(0, 2, 3, 1).unflatten(3, (len(self.anchors), -1))
+
+
 class StripVgg(nn.Sequential):
     """For 3x32x32. With the voting head it gives [batch, strips, classes]."""
 

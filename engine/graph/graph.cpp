@@ -76,8 +76,15 @@ Tensor Graph::statistic(const std::string& name, const Shape& shape, double firs
   return find_or_add(Storage::statistics, name, shape, {Init::constant(first_value)});
 }
 
+void Graph::start_statistic(const std::string& name, Init init) {
+  const auto found = std::ranges::find(statistics_, name, &Parameter::name);
+  constants_.statistics.at(found - statistics_.begin()).init = std::move(init);
+}
+
 Tensor Graph::find_or_add(Storage storage, const std::string& name, const Shape& shape,
                           const ParameterOptions& options) {
+  if (options.init.kind == Init::Kind::repeating && options.init.values.empty())
+    throw InputError(fmt::format("parameter {} is to repeat no numbers at all", name));
   const bool trained = storage == Storage::weights;
   std::vector<Parameter>& list = trained ? parameters_ : statistics_;
   const auto known = std::ranges::find(list, name, &Parameter::name);

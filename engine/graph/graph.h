@@ -140,6 +140,8 @@ class Graph {
   Tensor scalars(const std::vector<double>& numbers);
   Tensor parameter(const std::string& name, const Shape& shape, const ParameterOptions& options);
   Tensor statistic(const std::string& name, const Shape& shape, double first_value);
+  /// Replaces the first values of a statistic that exists.
+  void start_statistic(const std::string& name, Init init);
   Tensor cursor();
   /// Reads table `number` of the data.
   Tensor table(Index number);

@@ -2,6 +2,7 @@
 #include <covey/nn.h>
 
 #include <cmath>
+#include <vector>
 
 #include "engine/ops/ops.h"
 
@@ -106,6 +107,25 @@ Tensor batch_norm(const Scope& scope, Tensor x, const BatchNorm& options) {
        .running_mean = graph.statistic((scope / "running_mean").path(), shape, 0),
        .running_variance = graph.statistic((scope / "running_var").path(), shape, 1)},
       options.momentum, options.epsilon);
+}
+
+Tensor boxes(const Scope& scope, Tensor x, std::int64_t anchors) {
+  using kernels::PredictionField;
+  // Boxes start near their anchors, and with the low objectness that nearly all will end with.
+  constexpr double kFirstDeviation = 0.1;
+  constexpr double kFirstObjectness = -3;
+  require(anchors > 0, "layer {}: it has {} anchors, but needs at least one", scope.path(),
+          anchors);
+  const std::int64_t width = PredictionField::classes + scope.outputs();
+  const Init small = Init::normal(kFirstDeviation / std::sqrt(static_cast<double>(x.size(-1))));
+  std::vector<double> first_bias(width);
+  first_bias[PredictionField::objectness] = kFirstObjectness;
+  const Tensor weight = scope.parameter("weight", {1, 1, x.size(-1), anchors * width}, {small});
+  const Tensor bias = scope.parameter("bias", {anchors * width}, {Init::repeating(first_bias)});
+  engine::Graph& graph = x.graph();
+  graph.give_name(engine::kAnchors, graph.statistic(engine::kAnchors, {2, anchors}, 1));
+  const Tensor output = engine::conv2d(x, weight, bias);
+  return reshape(output, {x.size(0), x.size(1), x.size(2), anchors, width});
 }
 
 Tensor noise(const Scope& scope, Tensor x, double deviation) {

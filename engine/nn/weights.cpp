@@ -21,7 +21,7 @@ void for_each_parameter(std::span<const Parameter> parameters, const ForEach& fo
   for (Index i = 0; i < count; ++i) body(i);
 }
 
-double draw(const Init& init, kernels::RandomStream& random) {
+double draw(const Init& init, Index element, kernels::RandomStream& random) {
   switch (init.kind) {
     case Init::Kind::uniform:
       return init.scale * (2 * random.uniform() - 1);
@@ -29,6 +29,8 @@ double draw(const Init& init, kernels::RandomStream& random) {
       const double radius = std::sqrt(-2 * std::log(random.uniform()));
       return init.scale * radius * std::cos(2 * std::numbers::pi * random.uniform());
     }
+    case Init::Kind::repeating:
+      return init.values[element % std::ssize(init.values)];
     default:
       return init.scale;
   }
@@ -124,7 +126,9 @@ std::vector<float> initial_weights(std::span<const Parameter> parameters,
     if (take(parameters[i], given, flat)) return;
     kernels::RandomStream random(kernels::subkey(key, parameters[i].name));
     std::generate_n(flat.begin() + parameters[i].offset, element_count(parameters[i].shape),
-                    [&] { return static_cast<float>(draw(options[i].init, random)); });
+                    [&, element = Index{0}]() mutable {
+                      return static_cast<float>(draw(options[i].init, element++, random));
+                    });
   });
   return flat;
 }

@@ -81,6 +81,19 @@ Tensor dropout_mask(const Shape& shape, Tensor rate, std::uint32_t stream);
 /// x plus normal noise. Each step and stream has its own.
 Tensor add_noise(Tensor x, Tensor deviation, std::uint32_t stream);
 
+/// The name of a detector's statistic [2, anchors], and of its value in the graph.
+inline constexpr const char* kAnchors = "anchors";
+
+/// Given one window, these two move a batch's images and their [batch, slots, BoxField::count]
+/// boxes alike. `normal` is [2, channels].
+Tensor jitter_images(Tensor x, const kernels::JitterWindow& window, Tensor normal);
+Tensor jitter_boxes(Tensor boxes, const kernels::JitterWindow& window);
+
+/// What each prediction of [batch, height, width, anchors, 5 + classes] should be. No gradient
+/// flows through it.
+Tensor region_targets(Tensor output, Tensor boxes, Tensor anchors, Tensor prior_steps);
+Tensor region_loss(Tensor output, Tensor targets);
+
 /// The row numbers of this step's batch, from the member's part of the table `list`.
 Tensor batch_rows(const kernels::BatchOrder& order, Tensor list);
 /// [batch, row_shape...] from a table of reals.

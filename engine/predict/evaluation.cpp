@@ -1,5 +1,5 @@
 // Evaluating. Outputs of a few numbers for each row are kept until all are there; denoised images
-// are judged one by one as they come, since they are as large as the data.
+// and boxes are judged one by one as they come, since they are as large as the data.
 #include "engine/predict/evaluation.h"
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 
 #include "engine/nn/metrics.h"
 #include "engine/predict/denoiser.h"
+#include "engine/predict/detector.h"
 #include "engine/tasks/image_rows.h"
 
 namespace covey::engine {
@@ -64,12 +65,23 @@ std::vector<Metrics> tally_each(const Scorer& scorer, const Dataset& data,
   return result;
 }
 
+/// On all rows: each network's metrics, or with `shares` their ensemble's.
+std::vector<Metrics> detect_all(const Scorer& scorer, const Dataset& data,
+                                std::span<const Network> networks, std::span<const double> shares) {
+  const Inputs inputs = detection_task().inputs(data, {}, scorer.spec());
+  RowLists lists;
+  return Detector(scorer, data, inputs, {networks.begin(), networks.end()},
+                  {shares.begin(), shares.end()})
+      .evaluate(lists.rows(lists.add_all(data.rows())));
+}
+
 }  // namespace
 
 std::vector<Metrics> evaluate_lists(const Scorer& scorer, const ListedExamples& data,
                                     std::span<const ScoreRequest> requests) {
   std::vector<Metrics> result(requests.size());
-  if (!scores_images(scorer)) {
+  const bool detects = scorer.objective().detects();
+  if (!scores_images(scorer) && !detects) {
     scorer.score(data.inputs, data.lists, requests,
                  [&](std::size_t i, std::span<const float> outputs) {
                    result[i] = scorer.objective().metrics(
@@ -83,8 +95,10 @@ std::vector<Metrics> evaluate_lists(const Scorer& scorer, const ListedExamples& 
   for (const auto& [begin, numbers] : by_list) {
     std::vector<Network> networks;
     for (const std::size_t i : numbers) networks.push_back(requests[i].network);
-    const std::vector<Metrics> metrics = tally_each(
-        scorer, data.examples.data, data.lists.rows(requests[numbers.front()].rows), networks);
+    const auto rows = data.lists.rows(requests[numbers.front()].rows);
+    const std::vector<Metrics> metrics =
+        detects ? Detector(scorer, data.examples.data, data.inputs, networks).evaluate(rows)
+                : tally_each(scorer, data.examples.data, rows, networks);
     for (std::size_t i = 0; i < numbers.size(); ++i) result[numbers[i]] = metrics[i];
   }
   return result;
@@ -119,6 +133,7 @@ SampledOutputs sample_outputs(const Scorer& scorer, const ListedExamples& data,
 
 std::vector<Metrics> evaluate_each(const Scorer& scorer, const Examples& examples,
                                    std::span<const Network> networks) {
+  if (scorer.objective().detects()) return detect_all(scorer, examples.data, networks, {});
   if (scores_images(scorer)) {
     RowLists lists;
     return tally_each(scorer, examples.data, lists.rows(lists.add_all(examples.data.rows())),
@@ -139,6 +154,8 @@ std::vector<Metrics> evaluate_each(const Scorer& scorer, const Examples& example
 
 Metrics evaluate_blend(const Scorer& scorer, const Examples& examples,
                        std::span<const Network> networks, std::span<const double> shares) {
+  if (scorer.objective().detects())
+    return detect_all(scorer, examples.data, networks, shares).front();
   if (!scores_images(scorer)) {
     return scorer.objective().metrics(blend(scorer.predict(examples.data, networks), shares),
                                       examples.targets);

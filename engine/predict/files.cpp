@@ -53,12 +53,21 @@ Settings learn_from_shapes(const Model& model, const Weights& weights, ResolvedS
 
   const std::vector<std::string> head = head_of(model, guess.settings({}), guessed);
   const auto last = std::ranges::find_first_of(shapes, head, {}, &NamedShapes::value_type::first);
-  std::vector<std::string> classes(last == shapes.end()
-                                       ? fixed_outputs_of(model, guess.settings({}), guessed)
-                                       : times_larger(*last, weights, 0));
+  Index outputs = last == shapes.end() ? fixed_outputs_of(model, guess.settings({}), guessed)
+                                       : times_larger(*last, weights, 0);
+  if (model.task == Task::detection && last != shapes.end() && weights.contains(last->first)) {
+    // Each anchor has a box and an objectness beside the classes.
+    constexpr Index kOthers = kernels::PredictionField::classes;
+    const Shape& theirs = weights.at(last->first).shape;
+    const Index anchors = std::max<Index>(last->second.front() / (kOthers + 1), 1);
+    outputs = theirs.empty() ? 1 : std::max<Index>(theirs.front() / anchors - kOthers, 1);
+  }
+  std::vector<std::string> classes(outputs);
   for (std::size_t i = 0; i < classes.size(); ++i) classes[i] = std::to_string(i);
   if (model.task == Task::denoising) {
     Objective::denoising().store(learned);
+  } else if (model.task == Task::detection) {
+    Objective::detection(classes).store(learned);
   } else if (spec["data.objective"].text() == "regress") {
     Objective::unscaled_regression().store(learned);
   } else {
@@ -108,7 +117,8 @@ std::shared_ptr<const Predictor::Data> make_predictor(const Model& model, io::Ch
   if (!overrides.data().entries.empty()) checkpoint.spec = spec.text();
 
   const Objective objective = Objective::from(checkpoint.task);
-  require((objective.kind() == Objective::Kind::denoising) == (model.task == Task::denoising),
+  require((objective.kind() == Objective::Kind::denoising) == (model.task == Task::denoising) &&
+              objective.detects() == (model.task == Task::detection),
           "it was trained to {}, which model {} cannot", objective.description(), model.name);
   if (spec.is_given("data.objective") &&
       spec["data.objective"].text() == (objective.classifies() ? "regress" : "classify")) {
@@ -119,6 +129,9 @@ std::shared_ptr<const Predictor::Data> make_predictor(const Model& model, io::Ch
   for (const io::StoredMember& member : checkpoint.members) {
     settings.push_back(spec.settings(member.settings));
     check_weights(shapes_of(model, settings.back(), inputs, objective.outputs()), member.tensors);
+    require(!objective.detects() || !member.tensors.contains(kAnchors) ||
+                std::ranges::min(member.tensors.at(kAnchors).values) > 0,
+            "an anchor has no area");
   }
   return std::make_shared<Predictor::Data>(
       Predictor::Data{model, std::move(checkpoint), std::move(spec), std::move(settings)});

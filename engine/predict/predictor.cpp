@@ -5,6 +5,7 @@
 
 #include "engine/ops/ops.h"
 #include "engine/predict/denoiser.h"
+#include "engine/predict/detector.h"
 #include "engine/predict/evaluation.h"
 
 namespace covey {
@@ -49,6 +50,19 @@ Evaluation evaluate_on(const Predictor::Data& predictor, const Dataset& given, R
   return predictor.evaluate(examples, scorer_for(predictor, examples.data, runtime));
 }
 
+template <class Result>
+Result ask_detector(const Predictor::Data& predictor, const Dataset& data, const Context& context,
+                    Result (engine::Detector::*ask)() const) {
+  Runtime runtime(context);
+  runtime.announce_device();
+  const engine::TaskDefinition& task = engine::detection_task();
+  const Dataset images = task.adopt(data);
+  const engine::Inputs inputs = task.inputs(images, predictor.checkpoint.task, predictor.spec);
+  const engine::Scorer scorer = scorer_for(predictor, images, runtime);
+  return (engine::Detector(scorer, images, inputs, predictor.networks(), predictor.shares()).*
+          ask)();
+}
+
 }  // namespace
 
 std::vector<engine::Network> Predictor::Data::networks() const {
@@ -77,6 +91,7 @@ Dataset Predictor::read(const std::vector<fs::path>& paths, const Context& conte
 }
 
 std::vector<float> Predictor::predict(const Dataset& data, const Context& context) const {
+  if (detects()) return ask_detector(*data_, data, context, &engine::Detector::raw_outputs);
   if (denoises()) {
     std::vector<float> pixels;
     const auto append = [&](std::int64_t /*row*/, const Image& image) {
@@ -106,6 +121,11 @@ void Predictor::denoise(const Dataset& data, const OnImage& on_image,
   engine::Denoiser(scorer, data_->networks()).denoise(images, data_->shares(), on_image);
 }
 
+std::vector<Detections> Predictor::detect(const Dataset& data, const Context& context) const {
+  engine::require(detects(), "model {} is no detector", data_->model.name);
+  return ask_detector(*data_, data, context, &engine::Detector::detect);
+}
+
 Evaluation Predictor::evaluate(const Dataset& data, const Context& context) const {
   Runtime runtime(context);
   return evaluate_on(*data_, data, runtime);
@@ -117,6 +137,8 @@ Evaluation Predictor::evaluate(const std::vector<fs::path>& paths, const Context
 }
 
 bool Predictor::denoises() const { return data_->model.task == Task::denoising; }
+
+bool Predictor::detects() const { return data_->model.task == Task::detection; }
 
 std::vector<std::string> Predictor::classes() const {
   return engine::Objective::from(data_->checkpoint.task).classes();

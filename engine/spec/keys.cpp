@@ -68,7 +68,7 @@ std::vector<Key> common_keys() {
     {.name = "sweep.seeds", .type = integer, .fallback = 1, .min = 1, .max = 1e6,
      .help = "Repeats of each trial and fold"},
     {.name = "sweep.metric", .type = text, .fallback = "loss",
-     .words = {"loss", "auc", "accuracy", "pearson", "spearman", "psnr"},
+     .words = {"loss", "auc", "accuracy", "pearson", "spearman", "psnr", "map50"},
      .help = "What ranks the trials"},
     {.name = "sweep.refits", .type = integer, .fallback = 0, .min = 0, .max = 1000,
      .help = "Members retrained on all the training data with the winning trial"},

@@ -32,11 +32,31 @@ SampledOutputs training_outputs(const Job& job, std::span<const Member* const> m
                         networks_of(members), rows);
 }
 
+Member* of_lowest_loss(std::span<Member* const> refits) {
+  return std::ranges::min(refits, {}, [](const Member* member) {
+    return cost("loss", member->result.train.at("loss"));
+  });
+}
+
+/// Their outputs are too large to keep for a search of the shares, so all get the same.
+Choice choose_among_detectors(const Job& job, std::span<Member* const> refits) {
+  const TrainingData& data = job.data;
+  std::vector<ScoreRequest> requests;
+  for (const Network& network : networks_of(refits)) requests.push_back({network, data.sample});
+  const std::vector<Metrics> metrics =
+      evaluate_lists(job.scorer, {data.train, data.train_inputs, data.lists}, requests);
+  for (std::size_t i = 0; i < refits.size(); ++i) refits[i]->result.train = metrics[i];
+  return {.best = of_lowest_loss(refits),
+          .ensemble = {refits.begin(), refits.end()},
+          .shares = std::vector(refits.size(), 1 / static_cast<double>(refits.size()))};
+}
+
 }  // namespace
 
 Choice choose_among(Job& job, std::span<Member* const> refits) {
   const Timed timed(job.timings.validate);
   const Objective& objective = job.data.objective;
+  if (objective.detects()) return choose_among_detectors(job, refits);
   const auto [outputs, targets] = training_outputs(job, refits, job.data.sample);
   const std::vector<double> shares = choose_ensemble(outputs, targets, objective);
 
@@ -47,14 +67,12 @@ Choice choose_among(Job& job, std::span<Member* const> refits) {
     choice.ensemble.push_back(refits[i]);
     choice.shares.push_back(shares[i]);
   }
-  choice.best = std::ranges::min(refits, {}, [](const Member* member) {
-    return cost("loss", member->result.train.at("loss"));
-  });
+  choice.best = of_lowest_loss(refits);
   return choice;
 }
 
 void warn_if_constant(Job& job, const Member& member) {
-  if (job.model.task == Task::denoising) return;
+  if (job.model.task == Task::denoising || job.model.task == Task::detection) return;
   const Timed timed(job.timings.validate);
   const Objective& objective = job.data.objective;
   std::vector<float> outputs;

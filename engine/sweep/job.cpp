@@ -9,6 +9,7 @@
 
 #include "engine/ops/ops.h"
 #include "engine/predict/denoiser.h"
+#include "engine/predict/start.h"
 #include "engine/sweep/records.h"
 #include "engine/sweep/spread/dealer.h"
 #include "io/run_folder.h"
@@ -65,47 +66,17 @@ void check_metric(const ResolvedSpec& spec, const Objective& objective) {
   const std::vector<std::string> names = objective.metric_names();
   const std::string& metric = spec["sweep.metric"].text();
   if (std::ranges::count(names, metric) > 0) return;
-  spec.refuse("sweep.metric",
-              fmt::format("sweep.metric is \"{}\", but a {} has only {}", metric,
-                          objective.classifies()                            ? "classifier"
-                          : objective.kind() == Objective::Kind::regression ? "regressor"
-                                                                            : "denoiser",
-                          fmt::join(names, ", ")));
-}
-
-/// The weights to start from must fit the trial, but for a head that is missing or of another size.
-void check_start(const Job& job, const Trial& trial, const GivenWeights& given) {
-  const NamedShapes wanted = named_shapes(*trial.program->graph);
-  const std::vector<std::string> head = head_of(job.model, trial.settings, job.data.train_inputs);
-  std::vector<std::string> replaced;
-  std::string change;
-  for (const auto& [name, shape] : wanted) {
-    if (std::ranges::count(head, name) == 0) continue;
-    const auto found = given.weights.find(name);
-    const Shape theirs = found == given.weights.end() ? Shape() : found->second.shape;
-    if (theirs == shape) continue;
-    if (!theirs.empty() &&
-        !std::ranges::equal(std::span(theirs).subspan(1), std::span(shape).subspan(1)))
-      continue;
-    replaced.push_back(name);
-    if (change.empty())
-      change = fmt::format("{} is {} there and {} here", name,
-                           theirs.empty() ? "missing" : to_string(theirs), to_string(shape));
-  }
-  try {
-    check_weights(wanted, given.weights, replaced);
-  } catch (const InputError& error) {
-    throw InputError(
-        fmt::format("{}:\n  {}", describe_misfit(given, job.model, trial.settings), error.what()));
-  }
-  if (job.programs.all().size() > 1) return;
-  job.runtime.note(fmt::format("starting from {}{}", given.file.string(),
-                               replaced.empty() ? "" : ", with a new head: " + change));
+  spec.refuse("sweep.metric", fmt::format("sweep.metric is \"{}\", but a {} has only {}", metric,
+                                          objective.learner(), fmt::join(names, ", ")));
 }
 
 /// Meets now whatever would stop the program's members later.
 void check_program(Job& job, const Trial& trial) {
-  if (job.data.start) check_start(job, trial, *job.data.start);
+  if (job.data.start) {
+    const std::string note = check_start(*job.data.start, job.model, trial.settings,
+                                         *trial.program->graph, job.data.train_inputs);
+    if (job.programs.all().size() == 1) job.runtime.note(note);
+  }
   pack_size(job.runtime.device(), trial.program->plan, 1, 1);
   job.runtime.device().check(trial.program->plan);
   if (job.model.task == Task::denoising) {

@@ -2,6 +2,7 @@
 #include "engine/tasks/dataset.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "engine/ops/ops.h"
@@ -48,6 +49,16 @@ std::string checksum_of(const Dataset& data) {
     add(std::get<ImageRows>(data.data().inputs).fingerprints);
   }
   if (const auto& clean = data.data().clean) add(clean->fingerprints);
+  if (const auto& rows = data.data().boxes) {
+    add(rows->sizes);
+    for (const auto& boxes : rows->boxes) {
+      add(std::array{boxes.size()});
+      for (const io::TrueBox& each : boxes) {
+        add(std::array{each.box});
+        add(std::array{each.difficult, each.crowd});
+      }
+    }
+  }
   for (const std::string& name : data.data().classes) add(name);
   return io::to_hex(sum);
 }
@@ -122,6 +133,12 @@ std::string Dataset::name(std::int64_t row) const {
   require(row >= 0 && row < rows(), "there is no row {} among {}", row, rows());
   const std::vector<std::string>& names = data().names;
   return row < std::ssize(names) && !names[row].empty() ? names[row] : std::to_string(row + 1);
+}
+
+std::filesystem::path Dataset::file(std::int64_t row) const {
+  require(row >= 0 && row < rows(), "there is no row {} among {}", row, rows());
+  const auto& boxes = data().boxes;
+  return boxes && !boxes->files.empty() ? boxes->files[row] : std::filesystem::path();
 }
 
 }  // namespace covey

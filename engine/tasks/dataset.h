@@ -3,6 +3,7 @@
 
 #include <covey/dataset.h>
 
+#include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "engine/plan/plan.h"
+#include "io/boxes/boxes.h"
 #include "io/sequences.h"
 
 namespace covey {
@@ -41,6 +43,13 @@ struct ImageRows {
   }
 };
 
+/// What a detector knows of the sources of its images.
+struct BoxRows {
+  std::vector<std::filesystem::path> files{};     ///< None for arrays.
+  std::vector<io::ImageSize> sizes{};             ///< Before they were brought to one.
+  std::vector<std::vector<io::TrueBox>> boxes{};  ///< In those pixels. None if there are no labels.
+};
+
 /// Of the decoded rows, so that it does not depend on how a file was saved.
 std::string checksum_of(const Dataset& data);
 
@@ -58,6 +67,7 @@ struct Dataset::Data {
       classes{};  ///< If the source names them; targets are then their numbers.
   std::optional<std::vector<std::string>> columns{};  ///< Of a table from a file; maybe unnamed.
   std::optional<engine::ImageRows> clean{};           ///< The partner of each noisy image.
+  std::optional<engine::BoxRows> boxes{};
   double scan_seconds = 0;
   double decode_seconds = 0;
 };

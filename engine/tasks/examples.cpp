@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "engine/ops/ops.h"
+#include "engine/tasks/box_rows.h"
 #include "engine/tasks/classes.h"
 #include "engine/tasks/shuffle.h"
 
@@ -75,6 +76,7 @@ std::vector<float> Examples::targets_of(std::span<const std::int32_t> rows) cons
 Objective choose_objective(Task task, const Dataset& train, ResolvedSpec& spec,
                            const Runtime& runtime) {
   if (task == Task::denoising) return Objective::denoising();
+  if (task == Task::detection) return Objective::detection(train.data().classes);
   const std::vector<float>& targets = train.data().targets;
   const bool named = !train.data().classes.empty();
   const bool binary = !named && first_non_label(targets) == targets.end();
@@ -115,7 +117,9 @@ Examples examples_of(const Dataset& data, const Dataset& negatives, const Object
   require(!negatives || objective.classifies(), "data.negatives has no meaning in a regression");
   require(!negatives || (binary && is_sequences(data) && is_sequences(negatives)),
           "data.negatives serves sequences of two classes alone");
-  if (objective.kind() == Objective::Kind::denoising) return {.data = data, .drawn = data.rows()};
+  if (objective.detects()) check_boxes(data, objective.classes());
+  if (objective.kind() == Objective::Kind::denoising || objective.detects())
+    return {.data = data, .drawn = data.rows()};
   require(!data.data().targets.empty() || (binary && is_sequences(data)), "{}: there are no {}",
           source, objective.classifies() ? "labels" : "values to compare with");
   if (objective.kind() == Objective::Kind::classes)

@@ -81,6 +81,11 @@ GivenWeights read_given_weights(const fs::path& path, const Model& model) {
     given.weights = std::move(content.tensors);
     if (!given.origin) strip_wrappers(given.weights);
   }
+  for (const std::string& scope : model.backbone.unused) {
+    if (std::erase_if(given.weights,
+                      [&](const auto& each) { return is_under(each.first, scope); }) > 0)
+      given.left_out.push_back(scope);
+  }
   if (model.settings_of) given.settings = model.settings_of(given.weights);
   if (given.origin) add_stored_settings(*given.origin, model, given.settings);
   return given;
@@ -102,6 +107,18 @@ void take_settings(const GivenWeights& given, ResolvedSpec& spec, const Runtime&
   runtime.note(fmt::format("from {}: {}", given.file.filename().string(), fmt::join(taken, ", ")));
 }
 
+bool is_under(std::string_view name, const std::string& scope) {
+  return name.starts_with(scope + ".");
+}
+
+void drop_foreign_anchors(GivenWeights& given, const std::vector<std::string>& classes) {
+  if (!given.origin) return;
+  const auto theirs = given.origin->task.find("classes");
+  if (theirs == given.origin->task.end() ||
+      theirs->second != Value(Value::List(classes.begin(), classes.end())))
+    given.weights.erase(kAnchors);
+}
+
 std::string describe_misfit(const GivenWeights& given, const Model& model,
                             const Settings& settings) {
   std::vector<std::string> theirs;
@@ -113,8 +130,10 @@ std::string describe_misfit(const GivenWeights& given, const Model& model,
     theirs.push_back(fmt::format("{} {}", key.substr(key.find('.') + 1), to_string(value)));
     ours.push_back(fmt::format("{} is {}", key, to_string(own->second)));
   }
-  const std::string name = given.origin ? given.origin->model : model.name;
-  if (name != model.name) ours = {"the model is " + model.name};
+  const std::string name = given.origin             ? given.origin->model
+                           : given.left_out.empty() ? model.name
+                                                    : model.backbone.name;
+  if (name != model.name && name != model.backbone.name) ours = {"the model is " + model.name};
   if (ours.empty()) return fmt::format("{} does not fit this {}", given.file.string(), model.name);
   return fmt::format(
       "{} holds {}{}{}, but {}", given.file.string(), name,

@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "engine/plan/runtime.h"
 #include "engine/spec/resolved_spec.h"
@@ -20,6 +22,8 @@ struct GivenWeights {
   Settings settings{};
   /// If covey wrote the file: all that it says of itself, with one member that has no tensors.
   std::optional<io::Checkpoint> origin{};
+  /// The scopes of the model's backbone that the file has and the model does not use.
+  std::vector<std::string> left_out{};
 };
 
 /// From a .covey file, a run folder's best.covey, a safetensors file, or the model's foreign
@@ -28,6 +32,12 @@ GivenWeights read_given_weights(const std::filesystem::path& path, const Model& 
 
 /// Settles those of the implied keys that the user did not set, and says which.
 void take_settings(const GivenWeights& given, ResolvedSpec& spec, const Runtime& runtime);
+
+/// Whether a tensor's name lies in that scope.
+bool is_under(std::string_view name, const std::string& scope);
+
+/// Anchors belong with the classes that they were estimated for, so other classes get new ones.
+void drop_foreign_anchors(GivenWeights& given, const std::vector<std::string>& classes);
 
 /// The first line of a refusal, such as "best.covey holds resnet (model.depth 34) from run 9f3c,
 /// but model.depth is 18".

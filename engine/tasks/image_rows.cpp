@@ -54,19 +54,24 @@ std::vector<Key> shared_image_keys() {
   // clang-format on
 }
 
+io::CacheOptions cache_options(const ReadRequest& request, const ResolvedSpec& spec) {
+  return {.folder = spec["data.cache"].empty() ? "" : spec["data.cache"].text(),
+          .most_bytes = static_cast<Index>(spec["data.cache_gb"].real() * 1e9),
+          .check = spec["data.cache_check"].flag(),
+          .fewest_files = request.for_a_run ? 0 : kFilesWorthCaching};
+}
+
 Dataset::Data read_image_rows(const ReadRequest& request, Sizing sizing, const ResolvedSpec& spec,
                               Runtime& runtime) {
-  const io::CacheOptions cache{
-      .folder = spec["data.cache"].empty() ? "" : spec["data.cache"].text(),
-      .most_bytes = static_cast<Index>(spec["data.cache_gb"].real() * 1e9),
-      .check = spec["data.cache_check"].flag(),
-      .fewest_files = request.for_a_run ? 0 : kFilesWorthCaching};
-  io::ImageSet set = io::read_images({.set = set_request(request, spec),
-                                      .sizing = sizing.how,
-                                      .size = sizing.size,
-                                      .skip_unreadable = spec["data.skip_unreadable"].flag(),
-                                      .cache = cache},
-                                     services_of(runtime));
+  const io::ImageRequest wanted{.set = set_request(request, spec),
+                                .sizing = sizing.how,
+                                .size = sizing.size,
+                                .skip_unreadable = spec["data.skip_unreadable"].flag(),
+                                .cache = cache_options(request, spec)};
+  return image_data(io::read_images(wanted, services_of(runtime)), request, runtime);
+}
+
+Dataset::Data image_data(io::ImageSet set, const ReadRequest& request, Runtime& runtime) {
   ImageRows images{.bytes = {set.bytes, set.byte_count, page_in(set)},
                    .fingerprints = std::move(set.fingerprints)};
   if (images.bytes.paging == Paging::on_demand) {

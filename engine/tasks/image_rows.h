@@ -15,6 +15,10 @@ struct Sizing {
   io::ImageSize size{};
 };
 
+io::CacheOptions cache_options(const ReadRequest& request, const ResolvedSpec& spec);
+/// Takes over what a reader has decoded.
+Dataset::Data image_data(io::ImageSet set, const ReadRequest& request, Runtime& runtime);
+
 Dataset::Data read_image_rows(const ReadRequest& request, Sizing sizing, const ResolvedSpec& spec,
                               Runtime& runtime);
 

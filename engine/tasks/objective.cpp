@@ -1,4 +1,4 @@
-// Classification, regression and denoising.
+// Classification, regression, denoising and detection.
 #include "engine/tasks/objective.h"
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 
 #include "engine/nn/metrics.h"
 #include "engine/ops/ops.h"
+#include "engine/tasks/reading.h"
 
 namespace covey::engine {
 namespace {
@@ -66,17 +67,26 @@ Objective Objective::denoising() {
   return objective;
 }
 
+Objective Objective::detection(std::vector<std::string> classes) {
+  Objective objective = of_classes(std::move(classes));
+  objective.kind_ = Kind::detection;
+  return objective;
+}
+
 Objective Objective::from(const Settings& learned) {
   const auto get = [&](const char* key) {
     const auto found = learned.find(key);
     return found == learned.end() ? Value() : found->second;
   };
   if (get("objective") == Value("denoise")) return denoising();
+  const Value classes = get("classes");
+  std::vector<std::string> names = classes.empty() ? std::vector<std::string>() : texts_of(classes);
+  if (get("objective") == Value("detect")) {
+    require(!names.empty(), "its task has no classes");
+    return detection(std::move(names));
+  }
   if (get("objective") == Value("classify")) {
-    const Value classes = get("classes");
     if (classes.empty()) return classification();
-    std::vector<std::string> names;
-    for (const Value& name : classes.list()) names.push_back(name.text());
     require(names.size() > 1, "its task has fewer than two classes");
     return of_classes(std::move(names));
   }
@@ -92,14 +102,21 @@ Objective Objective::from(const Settings& learned) {
 void Objective::store(Settings& learned) const {
   learned["objective"] = classifies()                ? "classify"
                          : kind_ == Kind::regression ? "regress"
+                         : detects()                 ? "detect"
                                                      : "denoise";
-  if (kind_ == Kind::classes) learned["classes"] = Value::List(classes_.begin(), classes_.end());
+  if (!classes_.empty()) learned["classes"] = Value::List(classes_.begin(), classes_.end());
   if (kind_ != Kind::regression) return;
   learned["target_mean"] = mean_;
   learned["target_scale"] = scale_;
 }
 
+const char* Objective::learner() const {
+  if (classifies()) return "classifier";
+  return kind_ == Kind::regression ? "regressor" : detects() ? "detector" : "denoiser";
+}
+
 std::string Objective::description() const {
+  if (detects()) return fmt::format("detect {} class{}", outputs(), outputs() == 1 ? "" : "es");
   if (kind_ == Kind::classes) return fmt::format("classify into {} classes", classes_.size());
   return classifies() ? "classify" : kind_ == Kind::regression ? "regress" : "denoise";
 }
@@ -110,6 +127,14 @@ Tensor Objective::shaped(Tensor output, Tensor input, const std::string& model) 
   if (kind_ == Kind::denoising) {
     require(shape == input.shape(), "model {}: its output is {}, but must be like its input, {}",
             model, to_string(shape), to_string(input.shape()));
+    return output;
+  }
+  if (detects()) {
+    const Tensor anchors = output.graph().named(kAnchors);
+    require(anchors && shape.size() == 5 && shape[0] == batch && shape[3] == anchors.size(1) &&
+                shape[4] == kernels::PredictionField::classes + outputs(),
+            "model {}: its output is {}, but a detector's must be that of nn::boxes", model,
+            to_string(shape));
     return output;
   }
   if (kind_ == Kind::classes && shape.size() == 3 && shape[0] == batch && shape[2] == outputs() &&
@@ -176,12 +201,15 @@ Metrics Objective::metrics(std::span<const float> outputs, std::span<const float
     case Kind::denoising:
       result["psnr"] = -10 * std::log10(result["loss"]);
       break;
+    case Kind::detection:
+      throw Error("a detector is not judged by a number for each row");
   }
   return result;
 }
 
 std::vector<std::string> Objective::metric_names() const {
   if (kind_ == Kind::denoising) return {"loss", "psnr"};
+  if (detects()) return {"loss", "map50"};
   if (kind_ == Kind::regression) return {"loss", "pearson", "spearman"};
   if (classes_.size() > 2) return {"loss", "accuracy"};
   return {"loss", "auc", "accuracy"};

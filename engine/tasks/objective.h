@@ -1,5 +1,5 @@
-// What the output is trained toward: a label, a value or an image. It gives the loss and the
-// metrics.
+// What the output is trained toward: a label, a value, an image or boxes. It gives the loss and
+// the metrics.
 #pragma once
 
 #include <covey/predictor.h>
@@ -20,6 +20,7 @@ class Objective {
     classes,  ///< A logit for each class.
     regression,
     denoising,
+    detection,  ///< Its loss is the task's, and its metrics are the Detector's.
   };
 
   static Objective classification() { return {}; }
@@ -29,6 +30,7 @@ class Objective {
   /// For a network whose raw outputs are already in the targets' units.
   static Objective unscaled_regression();
   static Objective denoising();
+  static Objective detection(std::vector<std::string> classes);
 
   /// From and to what a checkpoint stores of its task.
   static Objective from(const Settings& learned);
@@ -37,8 +39,11 @@ class Objective {
   Kind kind() const { return kind_; }
   bool classifies() const { return kind_ == Kind::binary || kind_ == Kind::classes; }
   const std::vector<std::string>& classes() const { return classes_; }
-  /// How many numbers a model gives for each row, unless it denoises.
-  std::int64_t outputs() const { return kind_ == Kind::classes ? std::ssize(classes_) : 1; }
+  bool detects() const { return kind_ == Kind::detection; }
+  /// How many numbers a model gives for each row, unless it denoises; or a detector's classes.
+  std::int64_t outputs() const { return classes_.empty() ? 1 : std::ssize(classes_); }
+  /// Such as "classifier".
+  const char* learner() const;
   /// Such as "classify into 10 classes".
   std::string description() const;
 

@@ -21,6 +21,8 @@ const TaskDefinition& definition_of(Task task) {
       return denoising_task();
     case Task::any:
       return any_task();
+    case Task::detection:
+      return detection_task();
   }
   throw InputError("the model's task is none that covey knows");
 }

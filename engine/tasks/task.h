@@ -30,6 +30,9 @@ struct Inputs {
   std::function<Tensor(Tensor rows)> record{};
   /// Records what the output should be, if that is not one number for each row.
   std::function<Tensor(Tensor rows)> record_target{};
+  /// Records the loss, if the objective cannot from a target alone. `steps` is the trial's length.
+  std::function<Tensor(Tensor rows, Tensor output, const Settings& trial, Index steps)>
+      record_loss{};
   /// How often an epoch draws each row: more than once if a draw shows only a part of it.
   double draws_per_row = 1;
   /// If the rows are longer than those of training: the error for a model that cannot take that.
@@ -93,6 +96,7 @@ const TaskDefinition& sequence_task();
 const TaskDefinition& image_task();
 const TaskDefinition& denoising_task();
 const TaskDefinition& any_task();
+const TaskDefinition& detection_task();
 
 /// The paths that a key holds, if any.
 std::vector<std::filesystem::path> paths_of(const Value& value);

@@ -70,9 +70,12 @@ class Loader {
     data_.learned = task_.learn(data_.train.data, spec_, runtime_);
     data_.objective.store(data_.learned);
     keep_scales();
+    if (data_.start && data_.objective.detects())
+      drop_foreign_anchors(*data_.start, data_.objective.classes());
 
     const Dataset valid = split("valid", given.valid);
     const Dataset test = split("test", given.test);
+    warn_without_weights();
     warn_of_labels(train, negatives);
     warn_of_overlap(valid, "validation");
     warn_of_overlap(test, "test");
@@ -141,6 +144,15 @@ class Loader {
 
   Index count_shared(const Dataset& among, const Dataset& rows) const {
     return count_among(task_.fingerprints(among, spec_), task_.fingerprints(rows, spec_));
+  }
+
+  void warn_without_weights() const {
+    const Backbone& backbone = model_.backbone;
+    if (data_.start || backbone.name.empty()) return;
+    runtime_.warn(fmt::format(
+        "{} starts without pretrained weights, and so needs many thousands of images; set "
+        "model.weights to a {}'s{}",
+        model_.name, backbone.name, backbone.source.empty() ? "" : ", such as " + backbone.source));
   }
 
   void warn_of_overlap(const Dataset& other, const char* role) const {

@@ -35,6 +35,19 @@ Index steps_per_round(const Trial& trial, const TrainingData& data) {
   return kernels::ceil_div(trial.steps, std::clamp<Index>(affordable, 1, validations.integer()));
 }
 
+Objective::Loss record_loss(const Trial& trial, const TrainingData& data, Tensor rows,
+                            Tensor output) {
+  const Inputs& inputs = data.train_inputs;
+  if (inputs.record_loss) {
+    const Tensor loss = inputs.record_loss(rows, output, trial.settings, trial.steps);
+    return {loss, loss};
+  }
+  const Tensor target = inputs.record_target
+                            ? inputs.record_target(rows)
+                            : gather_rows(rows, rows.graph().table(kTargetTable), {});
+  return data.objective.loss(output, target);
+}
+
 std::unique_ptr<Graph> record_step(const Model& model, const Trial& trial,
                                    const TrainingData& data) {
   auto graph = std::make_unique<Graph>(Mode::training, data.objective.outputs());
@@ -48,9 +61,7 @@ std::unique_ptr<Graph> record_step(const Model& model, const Trial& trial,
                                  graph->table(kListTable));
   const Inputs& inputs = data.train_inputs;
   const Tensor output = record_forward(model, trial.settings, inputs, data.objective, rows);
-  const Tensor target = inputs.record_target ? inputs.record_target(rows)
-                                             : gather_rows(rows, graph->table(kTargetTable), {});
-  const Objective::Loss loss = data.objective.loss(output, target);
+  const Objective::Loss loss = record_loss(trial, data, rows, output);
   append_gradients(loss.trained);
   append_update(*graph, optimizer_settings(trial.settings, trial.steps).method);
   advance(*graph, loss.reported);

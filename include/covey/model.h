@@ -13,13 +13,14 @@
 
 namespace covey {
 
-/// What a model learns from. All but denoising classify rows or regress on values.
+/// What a model learns from. All but denoising and detection classify rows or regress on values.
 enum class Task {
   arrays,     ///< Rows of numbers, from memory or a table. The input is [batch, ...].
   sequences,  ///< DNA or RNA. The input is [batch, positions, 4], one-hot, with 0.25 each for N.
   images,     ///< The input is [batch, height, width, channels], normalised and augmented.
   denoising,  ///< From noisy images of any size, with white at 1, to clean ones of the same shape.
   any,        ///< Arrays, sequences or images, as the training data decides.
+  detection,  ///< From images, as above, to the boxes round their objects; see nn::boxes.
 };
 
 /// Named tensors in PyTorch's layouts: [out, in] for dense, [out, in, kernel...] for a convolution.
@@ -29,6 +30,14 @@ using Weights = std::map<std::string, Array, std::less<>>;
 struct Imported {
   Settings settings{};  ///< The keys that decide its structure.
   Weights weights{};
+};
+
+/// The network that a model is built on, whose pretrained weights it should start from.
+struct Backbone {
+  std::string name{};                 ///< Empty if there is none.
+  std::vector<std::string> unused{};  ///< Its scopes that the model leaves out.
+  std::string added{};                ///< The scope of the model's own layers, which start fresh.
+  std::string source{};               ///< Where to get weights, for the warning if none are given.
 };
 
 struct Model {
@@ -50,6 +59,8 @@ struct Model {
   /// values of keys such as model.depth, data.channels and data.mean. It leaves out what it cannot
   /// tell, and what the user sets comes first.
   std::function<Settings(const Weights&)> settings_of{};
+
+  Backbone backbone{};
 };
 
 /// The model of that name. Throws InputError, naming the known ones, if there is none.

@@ -25,6 +25,9 @@ Model strip_vgg();
 /// The denoiser of Zhang et al. (2017).
 Model dncnn();
 
+/// The detector YOLOv2 (Redmon and Farhadi 2017), on a ResNet.
+Model yolo();
+
 std::vector<Model> all();
 
 }  // namespace covey::models

@@ -65,6 +65,12 @@ struct BatchNorm {
 /// and running_var. In a batch of sequences, the padding counts toward the statistics.
 Tensor batch_norm(const Scope& scope, Tensor x, const BatchNorm& options = {});
 
+/// A detector's last layer: a 1x1 convolution from [batch, height, width, channels] to [batch,
+/// height, width, anchors, 5 + classes]. The five are YOLOv2's x, y, width, height and objectness.
+/// It also gives the network the tensor "anchors", [anchors, 2]: widths and heights in cells, which
+/// are estimated from the training boxes and are not trained.
+Tensor boxes(const Scope& scope, Tensor x, std::int64_t anchors);
+
 /// In training, adds normal noise.
 Tensor noise(const Scope& scope, Tensor x, double deviation);
 

@@ -59,7 +59,8 @@ class Predictor {
   Dataset read(const std::vector<std::filesystem::path>& paths, const Context& context = {}) const;
 
   /// The raw outputs, row after row: a logit for each of classes(), or else one logit or one value
-  /// in the target's own units. A denoiser gives each image's pixels.
+  /// in the target's own units. A denoiser gives each image's pixels, and a detector the output of
+  /// nn::boxes.
   std::vector<float> predict(const Dataset& data, const Context& context = {}) const;
   std::vector<float> predict(const Array& inputs, const Context& context = {}) const;
 

@@ -6,19 +6,26 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace covey {
 
 /// How a parameter's first values are drawn.
 struct Init {
-  enum class Kind { automatic, constant, uniform, normal };
+  enum class Kind { automatic, constant, uniform, normal, repeating };
 
   Kind kind = Kind::automatic;  ///< Automatic leaves the choice to the layer, and is otherwise 0.
   double scale = 0;
+  std::vector<double> values{};
 
   static Init constant(double value) { return {Kind::constant, value}; }
   static Init uniform(double bound) { return {Kind::uniform, bound}; }
   static Init normal(double deviation) { return {Kind::normal, deviation}; }
+  /// These numbers in turn, over and over. There must be one at least.
+  static Init repeating(std::vector<double> values) {
+    return {Kind::repeating, 0, std::move(values)};
+  }
 };
 
 struct ParameterOptions {
@@ -42,7 +49,8 @@ class Scope {
   Tensor parameter(std::string_view name, const Shape& shape,
                    const ParameterOptions& options = {}) const;
 
-  /// How many numbers the task wants for each row: one for each class, or else 1.
+  /// How many numbers the task wants for each row: one for each class, or else 1. For a
+  /// detector, how many classes there are.
   std::int64_t outputs() const;
 
   /// False when the graph is recorded for validation or prediction.

@@ -111,10 +111,10 @@ void add_result(KernelReport& report, const Case& test, const Runner& runner, Fa
 std::vector<Case> all_cases() {
   std::vector<Case> list;
   for (const auto add :
-       {add_batch_cases, add_conv_cases, add_cursor_cases, add_dense_cases, add_dropout_cases,
-        add_elementwise_cases, add_image_input_cases, add_layout_cases, add_loss_cases,
-        add_norm_cases, add_optimizer_cases, add_pool_cases, add_scan_cases, add_sequence_cases,
-        add_window_pool_cases}) {
+       {add_batch_cases, add_conv_cases, add_cursor_cases, add_dense_cases, add_detection_cases,
+        add_dropout_cases, add_elementwise_cases, add_image_input_cases, add_layout_cases,
+        add_loss_cases, add_norm_cases, add_optimizer_cases, add_pool_cases, add_scan_cases,
+        add_sequence_cases, add_window_pool_cases}) {
     add(list);
   }
   return list;

@@ -49,6 +49,11 @@ Case make_case(const MeanPool& args, Variant variant = {});
 Case make_case(const MeanPoolGradient& args, Variant variant = {});
 Case make_case(const SoftmaxLoss& args, Variant variant = {});
 Case make_case(const SoftmaxLossGradient& args, Variant variant = {});
+Case make_case(const JitterImages& args);
+Case make_case(const JitterBoxes& args);
+Case make_case(const RegionTargets& args);
+Case make_case(const RegionLoss& args);
+Case make_case(const RegionLossGradient& args);
 
 /// The members take the settings in turn.
 Case make_case(const SquaredNorms& args, const std::vector<OptimizerSettings>& settings,
@@ -61,6 +66,7 @@ void add_batch_cases(std::vector<Case>& list);
 void add_conv_cases(std::vector<Case>& list);
 void add_cursor_cases(std::vector<Case>& list);
 void add_dense_cases(std::vector<Case>& list);
+void add_detection_cases(std::vector<Case>& list);
 void add_dropout_cases(std::vector<Case>& list);
 void add_elementwise_cases(std::vector<Case>& list);
 void add_image_input_cases(std::vector<Case>& list);

@@ -52,6 +52,11 @@ Kernel kernel_for(const MeanPool& args);
 Kernel kernel_for(const MeanPoolGradient& args);
 Kernel kernel_for(const SoftmaxLoss& args);
 Kernel kernel_for(const SoftmaxLossGradient& args);
+Kernel kernel_for(const JitterImages& args);
+Kernel kernel_for(const JitterBoxes& args);
+Kernel kernel_for(const RegionTargets& args);
+Kernel kernel_for(const RegionLoss& args);
+Kernel kernel_for(const RegionLossGradient& args);
 
 /// Defines kernel_for(Args) by the `chooser` that was compiled for the processor's vector target.
 #define COVEY_EXPORT(Args, chooser) \

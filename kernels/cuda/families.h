@@ -50,5 +50,10 @@ Kernel kernel_for(const MeanPool& args, const Target& target);
 Kernel kernel_for(const MeanPoolGradient& args, const Target& target);
 Kernel kernel_for(const SoftmaxLoss& args, const Target& target);
 Kernel kernel_for(const SoftmaxLossGradient& args, const Target& target);
+Kernel kernel_for(const JitterImages& args, const Target& target);
+Kernel kernel_for(const JitterBoxes& args, const Target& target);
+Kernel kernel_for(const RegionTargets& args, const Target& target);
+Kernel kernel_for(const RegionLoss& args, const Target& target);
+Kernel kernel_for(const RegionLossGradient& args, const Target& target);
 
 }  // namespace covey::kernels::cuda

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "models/common/sizes.h"
+#include "models/resnet/backbone.h"
 
 namespace covey::models {
 namespace resnet_parts {
@@ -43,8 +44,6 @@ Tensor bottleneck(const Scope& scope, Tensor x, std::int64_t channels, int strid
   return relu(nn::batch_norm(scope / "bn3", conv(scope / "conv3", x, 4 * channels, 1)) + skip);
 }
 
-constexpr int kStages = 4;
-
 struct Variant {
   std::int64_t depth;
   decltype(&basic) block;
@@ -69,32 +68,36 @@ Tensor stem(const Scope& scope, Tensor x) {
   return max_pool(x, {.kernel = 3, .stride = 2, .padding = 1});
 }
 
-Tensor forward(const Scope& scope, Tensor x) {
+}  // namespace
+
+Tensor backbone(const Scope& scope, Tensor x, int stages) {
   const Variant& variant =
       *std::ranges::find(kVariants, scope.setting("model.depth").integer(), &Variant::depth);
   x = stem(scope, x);
-  for (int stage = 0; stage < kStages; ++stage) {
+  for (int stage = 0; stage < stages; ++stage) {
     for (int block = 0; block < variant.blocks[stage]; ++block) {
       x = variant.block(scope / fmt::format("layer{}.{}", stage + 1, block), x,
                         widened(scope, 64 << stage), stage > 0 && block == 0 ? 2 : 1);
     }
   }
-  return nn::dense(scope / "fc", mean_over_positions(x), scope.outputs());
+  return x;
 }
 
-Settings settings_of(const Weights& weights) {
+Settings backbone_settings(const Weights& weights, int stages) {
   const auto channels_of = [&](int stage, int block) {
     return size_in(weights, fmt::format("layer{}.{}.conv1.weight", stage + 1, block), 0);
   };
   std::array<int, kStages> blocks{};
   std::vector<Widened> widths;
-  for (int stage = 0; stage < kStages; ++stage) {
+  for (int stage = 0; stage < stages; ++stage) {
     while (channels_of(stage, blocks[stage]) > 0) ++blocks[stage];
     widths.push_back({64 << stage, channels_of(stage, 0)});
   }
   const auto block = weights.contains("layer1.0.conv3.weight") ? bottleneck : basic;
-  const auto variant = std::ranges::find_if(
-      kVariants, [&](const Variant& each) { return each.block == block && each.blocks == blocks; });
+  const auto variant = std::ranges::find_if(kVariants, [&](const Variant& each) {
+    return each.block == block &&
+           std::equal(blocks.begin(), blocks.begin() + stages, each.blocks.begin());
+  });
   const std::int64_t channels = size_in(weights, "conv1.weight", 1);
   if (variant == kVariants.end() || channels == 0) return {};
 
@@ -111,17 +114,25 @@ Settings settings_of(const Weights& weights) {
   return settings;
 }
 
-std::vector<Key> keys() {
+std::vector<Key> backbone_keys(std::int64_t depth, const char* kind_of_stem) {
   std::vector<std::int64_t> depths(kVariants.size());
   std::ranges::transform(kVariants, depths.begin(), &Variant::depth);
-  return {depth_key(18, depths, "Layers"),
+  return {depth_key(depth, depths, "Layers"),
           width_key(),
           {.name = "model.stem",
            .type = Key::Type::text,
-           .fallback = "auto",
+           .fallback = kind_of_stem,
            .words = {"auto", "small", "imagenet"},
            .help = "small is one 3x3 convolution, which auto takes for images of up to 64 pixels"}};
 }
+
+namespace {
+
+Tensor forward(const Scope& scope, Tensor x) {
+  return nn::dense(scope / "fc", mean_over_positions(backbone(scope, x, kStages)), scope.outputs());
+}
+
+Settings settings_of(const Weights& weights) { return backbone_settings(weights, kStages); }
 
 constexpr const char* kPreset = R"(
 [data]
@@ -151,7 +162,7 @@ Model resnet() {
   return {.name = "resnet",
           .summary = "residual networks of 18 to 152 layers, for images (He et al. 2016)",
           .task = Task::images,
-          .keys = keys(),
+          .keys = backbone_keys(18, "auto"),
           .preset = kPreset,
           .forward = forward,
           .settings_of = settings_of};

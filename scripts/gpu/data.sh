@@ -32,14 +32,39 @@ generate_images() {
   }' | LC_ALL=C tr '\001-\377' '\000-\376'
 }
 
-# Sets small_data, small_images and data_note. `data` becomes a folder with links to ELK1 and CIFAR,
-# or with stand-ins as large for what is absent.
+# generate_boxes ROWS FOLDER: 32x32 BMP files of a red or a green box under noise, and their CSV on
+# the standard output. The bytes are printed as above.
+generate_boxes() {
+  local row left top right bottom
+  echo image,class,left,top,right,bottom
+  for ((row = 0; row < $1; row++)); do
+    left=$((row * 7 % 12)) top=$((row * 5 % 12))
+    right=$((left + 8 + row % 11)) bottom=$((top + 8 + row % 7))
+    echo "$2/$row.bmp,class$((row % 2)),$left,$top,$right,$bottom"
+    LC_ALL=C awk -v row="$row" -v l="$left" -v t="$top" -v r="$right" -v b="$bottom" 'BEGIN {
+      srand(row)
+      split("66 77 54 12 0 0 0 0 0 0 54 0 0 0 40 0 0 0 32 0 0 0 32 0 0 0 1 0 24", header)
+      for (i = 1; i <= 54; i++) printf "%c", header[i] + 1
+      for (i = 0; i < 3072; i++) {
+        x = int(i / 3) % 32
+        y = 31 - int(i / 96)
+        inside = x >= l && x < r && y >= t && y < b && i % 3 == 2 - row % 2
+        printf "%c", 1 + 120 * inside + int(130 * rand())
+      }
+    }' | LC_ALL=C tr '\001-\377' '\000-\376' >"$2/$row.bmp"
+  done
+}
+
+# Sets small_data, small_images, small_boxes and data_note. `data` becomes a folder with links to
+# ELK1 and CIFAR, or with stand-ins as large for what is absent.
 prepare_data() {
   local given=$data
   small_data=$work/small.tsv small_images=$work/small.bin data=$work/data
   generate_sequences 192 96 1 >"$small_data"
   generate_images 100 1 >"$small_images"
-  mkdir -p "$data"
+  small_boxes=$work/boxes.csv
+  mkdir -p "$data" "$work/boxes"
+  generate_boxes 32 "$work/boxes" >"$small_boxes"
   if [[ -f $given/${elk1}_AC.seq.gz && -f $given/${elk1}_B.seq.gz ]]; then
     data_note="ENCODE's ELK1 experiment"
     ln -s "$given/encode" "$data/"

@@ -66,7 +66,9 @@ count_close() {
 # use_image_model NAME: sets `model`, and `narrow` to the options of a small run with augmentation.
 use_image_model() {
   model=$1
-  narrow=(--train "$small_images" --valid "$small_images" --set train.validate_every=0
+  local rows=$small_images
+  if [[ $model == yolo ]]; then rows=$small_boxes; fi
+  narrow=(--train "$rows" --valid "$rows" --set train.validate_every=0
     --set train.batch=16 --set optimizer.name=sgd --set optimizer.lr=0.003
     --set optimizer.schedule=constant --set optimizer.warmup=0 --set data.flip=true)
   case $model in
@@ -77,6 +79,7 @@ use_image_model() {
     strip-vgg) narrow+=(--set model.width=0.0625 --set model.head=voting) ;;
     dncnn) narrow+=(--set model.width=0.25 --set model.depth=4 --set data.patch=24
       --set optimizer.lr=0.3) ;;
+    yolo) narrow+=(--set model.width=0.125 --set model.depth=18 --set data.size=64) ;;
   esac
 }
 

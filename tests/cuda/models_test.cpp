@@ -25,6 +25,19 @@ Dataset images(Index rows, const Shape& shape, bool labelled = true) {
   return Dataset::from_arrays(std::move(pixels), labels);
 }
 
+/// The same with from no to three boxes on each.
+Dataset images_with_boxes(Index rows, const Shape& shape) {
+  Array pixels = std::get<Array>(images(rows, shape).data().inputs);
+  std::vector<std::vector<Box>> boxes(rows);
+  for (Index row = 0; row < rows; ++row) {
+    for (int i = 0; i < (row + 1) % 4; ++i) {
+      const auto start = static_cast<float>((row + 3 * i) % 7);
+      boxes[row].push_back({start, 7 - start, 2 * start + 3, 12, i % 2});
+    }
+  }
+  return Dataset::from_boxes(std::move(pixels), boxes, {"even", "odd"});
+}
+
 struct TinyModel {
   const char* words;
   Model (*model)();
@@ -32,6 +45,7 @@ struct TinyModel {
   const char* settings;
 
   Dataset rows(Index count = 9) const {
+    if (model().task == Task::detection) return images_with_boxes(count, image);
     return images(count, image, model().task != Task::denoising);
   }
 
@@ -53,12 +67,17 @@ TinyModel tiny_convnet() {
           "model.width = 0.25\ndata = { flip = true, rotate = true, crop = 1, noise = 5 }"};
 }
 
+TinyModel tiny_yolo() {
+  return {"yolo", models::yolo, {18, 20, 3}, "model = { depth = 18, width = 0.02, anchors = 2 }"};
+}
+
 std::vector<TinyModel> tiny_models() {
   return {
       {"sequential", models::sequential, {7, 8, 1}, R"toml(model.layers = [
             "conv(4)", "leaky_relu(0.1)", "conv(4, groups=2, dilation=2)", "batch_norm",
             "residual(2)", "max_pool(3, 2, 1)", "mean_pool(2, 1)", "flatten", "dense"])toml"},
       tiny_convnet(),
+      tiny_yolo(),
       {"resnet", models::resnet, {12, 12, 3}, "model.width = 0.02"},
       {"strips_joined", models::strip_vgg, {2, 8, 3}, "model = { width = 0.01, depth = 11 }"},
       {"strips_voting",
@@ -158,6 +177,24 @@ TEST(CudaModels, TheStripVggPresetRunsEachLayerAndPassAsOneGroupedProduct) {
     EXPECT_EQ(convolutions, 3 * 13 - 1);  // The images need no gradient.
     EXPECT_EQ(cuda::node_count(step), launches) << "docs/gpu.md gives this number";
   }
+}
+
+TEST(CudaModels, StreamedImagesKeepTheirBoxes) {
+  const Model detector{
+      .name = "detector", .task = Task::detection, .forward = [](const Scope& scope, Tensor x) {
+        return nn::boxes(scope / "out", mean_pool(x, {.kernel = 8}), 2);
+      }};
+  const Spec spec = Spec::parse("data = { jitter = 0.3, flip = true }\ntrain.batch = 2");
+  const auto trained = [&](Index memory_bytes, const auto& notes) {
+    const simt::Machine machine({.memory_bytes = memory_bytes});
+    Rig gpu("cuda", {}, spec, images_with_boxes(700, {16, 16, 3}), detector);
+    std::vector<MemberState> states = gpu.members(1);
+    run(*gpu.load(), states, 5);
+    EXPECT_THAT(gpu.notes, notes);
+    return states;
+  };
+  expect_same_bits(trained(2 << 20, HasSubstr("streamed")),
+                   trained(1 << 30, Not(HasSubstr("streamed"))));
 }
 
 /// The ranges and the bytes of images of mixed sizes and depths.

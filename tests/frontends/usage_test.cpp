@@ -66,7 +66,7 @@ TEST_F(Models, AreListedWithASummary) {
 
 TEST_F(Models, EachHasAPresetThatPrintsAndAProgramOfItsOwn) {
   const std::string list = output_of({"models"});
-  for (const std::string name : {"sequential", "convnet", "resnet", "strip-vgg", "dncnn"}) {
+  for (const std::string name : {"sequential", "convnet", "resnet", "strip-vgg", "dncnn", "yolo"}) {
     EXPECT_THAT(list, HasSubstr("\n" + name + " "));
     EXPECT_THAT(
         Process({.words = {kCovey + ("-" + name), "models"}, .folder = folder.path()}).finish().out,

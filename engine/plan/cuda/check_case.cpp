@@ -113,6 +113,8 @@ std::vector<FreeSize> free_sizes(Args& args) {
     add({{&args.shape.lines, args.shape.kernel_lines}, {&args.shape.positions, args.shape.kernel}});
   } else if constexpr (kIsOneOf<Args, Moments>) {
     add({{&args.channels}});
+  } else if constexpr (kIsOneOf<Args, RegionTargets, RegionLoss, RegionLossGradient>) {
+    add({{&args.shape.lines}, {&args.shape.positions}});
   }
   return sizes;
 }
@@ -187,7 +189,8 @@ Index* repeatable_rows(Call& call) {
   return std::visit(
       []<class Args>(Args& args) -> Index* {
         if constexpr (kIsOneOf<Args, Moments, BatchNormGradient, SoftmaxLoss, SoftmaxLossGradient,
-                               GatherImages>) {
+                               GatherImages, JitterImages, JitterBoxes, RegionLoss,
+                               RegionLossGradient>) {
           return nullptr;
         } else if constexpr (kIsOneOf<Args, Conv>) {
           return args.moments ? nullptr : rows_of(args);
