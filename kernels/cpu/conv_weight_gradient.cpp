@@ -5,7 +5,10 @@
 // Each tap's runs leave out the padding. Meanwhile the next box is fetched.
 //
 // Where the channels give too few tiles, the boxes are dealt into parts. All parts but the first
-// sum into shared memory, and a second pass adds them up in order.
+// sum into shared memory, and a second pass adds them up in order. Where the pixels are too few for
+// that as well, the tiles get narrower.
+#include <bit>
+
 #include "kernels/cpu/conv_geometry.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -22,6 +25,7 @@ namespace {
 struct GradientTiling {
   static constexpr Index kSide = 64;          ///< Channels of a tile, either way.
   static constexpr Index kFewTapsSide = 128;  ///< More, where fewer taps share a copy.
+  static constexpr Index kNarrowSide = 32;
 
   static constexpr Index kBoxPixels = 256;   ///< A panel then stays in the first-level cache.
   static constexpr Index kPartPixels = 768;  ///< At least, to repay adding up the parts.
@@ -36,7 +40,7 @@ struct GradientTiling {
   Cut inputs;
   Cut outputs;
   Boxes boxes;
-  Cut parts;  ///< Of the boxes.
+  Index parts;  ///< Of the boxes.
 
   explicit GradientTiling(const ConvShape& shape)
       : out_lines(shape.out_lines()),
@@ -53,11 +57,20 @@ struct GradientTiling {
     inputs = Cut(group_inputs, side, 16);
     outputs = Cut(group_outputs, side, kPanelWidth);
     const Index wanted = wanted_tiles(shape);
-    const Index count =
-        std::clamp<Index>(shape.windows() / kPartPixels, 1, ceil_div(wanted, channel_tiles()));
-    parts = Cut(boxes.count(), boxes.count() / count);
+    // A power of two, since one tile more than the threads take in a round costs another round.
+    const auto affordable = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(
+        std::clamp<Index>(shape.windows() / kPartPixels, 1, boxes.count()))));
+    parts = std::min(affordable, ceil_div(wanted, channel_tiles()));
+
+    const auto too_few = [&] { return side == kSide && 2 * tiles() < wanted; };
+    if (too_few()) outputs = Cut(group_outputs, kNarrowSide, kPanelWidth);
+    if (too_few()) inputs = Cut(group_inputs, kNarrowSide, 16);
   }
 
+  Index tiles() const { return parts * channel_tiles(); }
+  Range boxes_of(Index part) const {
+    return {part * boxes.count() / parts, (part + 1) * boxes.count() / parts};
+  }
   Index channel_tiles() const { return groups.count() * inputs.count() * outputs.count(); }
 };
 
@@ -296,7 +309,7 @@ void conv_weight_gradient(const ConvWeightGradient& args, Index tile, Memory mem
   const GradientTiling tiling(args.shape);
   const GradientTile place(args, tiling, tile % tiling.channel_tiles(), memory.scratch);
   const Index part = tile / tiling.channel_tiles();
-  const auto [begin, end] = tiling.parts[part];
+  const auto [begin, end] = tiling.boxes_of(part);
   float* sums = sums_of_part(args, tiling.weights, part, memory);
   Lookahead next;
   place.note_memory(tiling.boxes[begin], next);
@@ -314,7 +327,7 @@ void join_weight_parts(const ConvWeightGradient& args, Index tile, Memory memory
   const GradientTiling tiling(args.shape);
   const Range weights = tile_range(tile, kJoinedWeights, tiling.weights);
   float* total = args.dweight.data();
-  for (Index part = 1; part < tiling.parts.count(); ++part) {
+  for (Index part = 1; part < tiling.parts; ++part) {
     const float* sums = sums_of_part(args, tiling.weights, part, memory);
     for_each_vector(weights.begin, weights.end, [=](Index i, Index count) HWY_ATTR {
       store(hn::Add(load(total + i, count), load(sums + i, count)), total + i, count);
@@ -324,9 +337,9 @@ void join_weight_parts(const ConvWeightGradient& args, Index tile, Memory memory
 
 Kernel choose_conv_weight_gradient(const ConvWeightGradient& args) {
   const GradientTiling tiling(args.shape);
-  const Index parts = tiling.parts.count();
-  Kernel chosen = kernel<conv_weight_gradient>(parts * tiling.channel_tiles(),
-                                               GradientScratch(args.shape, tiling).end);
+  const Index parts = tiling.parts;
+  Kernel chosen =
+      kernel<conv_weight_gradient>(tiling.tiles(), GradientScratch(args.shape, tiling).end);
   if (parts > 1) {
     chosen.passes.push_back(pass<join_weight_parts>(ceil_div(tiling.weights, kJoinedWeights)));
     chosen.shared_bytes = kFloatBytes * (parts - 1) * tiling.weights;

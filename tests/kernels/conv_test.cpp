@@ -128,6 +128,16 @@ TEST_F(CpuConv, AnOutputDoesNotDependOnItsPlaceOrOnTheOtherPixels) {
   }
 }
 
+TEST_F(CpuConv, AWeightGradientOfFewPixelsGetsItsTilesFromTheChannels) {
+  const ConvWeightGradient narrowed{square(1, 19, 54, 62, 3)};
+  EXPECT_EQ(tiles(narrowed), 4);
+  expect_right_in_several_tiles(cases::make_case(narrowed, {.whole = true}));
+  for (Index side = 32, width = 64; side >= 4; side /= 2, width *= 2) {
+    EXPECT_GE(tiles(ConvWeightGradient{square(16, side, width, width, 3)}), 32) << side;
+    EXPECT_GE(tiles(ConvWeightGradient{square(16, 2 * side, width / 2, width, 3, 2)}), 32) << side;
+  }
+}
+
 TEST_F(CpuConv, EveryPassOfAResNet50AtBatch16HasTilesFor32Threads) {
   std::vector<ConvShape> shapes{square(16, 224, 3, 64, 7, 2), square(16, 56, 64, 64, 1)};
   for (Index side = 56, width = 64; side >= 7; side /= 2, width *= 2) {
