@@ -123,17 +123,17 @@ class alignas(kCacheLineBytes) SharedLoop {
   Sleepers& owner() { return owner_; }
 
   /// Returns whether there was a ticket to take.
-  bool help(PoolPlace place) { return left_ > 0 && drain(left_--, place); }
+  bool help(PoolPlace place) { return left_ > 0 && drain(left_.fetch_sub(1), place); }
 
   bool drain(std::int64_t ticket, PoolPlace place) {
     if (ticket <= 0) return false;
     const StandingAt standing(place);
     std::int64_t done = 0;
-    for (; ticket > 0; ticket = left_--, ++done) {
+    for (; ticket > 0; ticket = left_.fetch_sub(1), ++done) {
       const std::int64_t first = (tickets_ - ticket) * grain_;
       run(first, std::min(first + grain_, count_), place.thread);
     }
-    if ((unfinished_ -= done) == 0) owner_.wake(1);
+    if (unfinished_.fetch_sub(done) == done) owner_.wake(1);
     return true;
   }
 

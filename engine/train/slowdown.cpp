@@ -50,7 +50,7 @@ double rate_of(Laps laps) {
 /// How many laps, from the first, make that many seconds; 0 if all do not. A long lap may be a
 /// suspension, so none counts for so much that fewer than `fewest` would do.
 template <class Iterator>
-std::size_t laps_lasting(Iterator first, Iterator end, double seconds, std::size_t fewest) {
+std::size_t laps_lasting(Iterator first, const Iterator& end, double seconds, std::size_t fewest) {
   const double longest = seconds / (static_cast<double>(fewest) - 0.5);
   for (std::size_t count = 1; first != end; ++first, ++count) {
     seconds -= std::min(first->seconds, longest);
