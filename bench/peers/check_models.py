@@ -10,7 +10,7 @@ distance: it takes the same step in float32, with several orders of summation. c
 times as far from float64 as the farthest of them, in the Euclidean norm of each tensor. The margin
 is for its longer running sums. To that comes the rounding of what the command line writes. PyTorch
 sums a batch's mean in float64, which leaves nothing to measure there; a float32 sum rounds in
-proportion to its terms, so a running mean may also be MARGIN roundings of its share of their spread.
+proportion to its terms, so a running mean gets MARGIN roundings of its share of their spread too.
 
 A ReLU or a max pool that all but ties may choose otherwise in float32, which no rounding explains.
 So the batch is drawn until PyTorch finds every choice clear. Each case also shows that it would
