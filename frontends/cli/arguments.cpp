@@ -200,8 +200,9 @@ class Parser {
   }
 
   void add_predict() {
-    auto [command, arguments] = add_command(
-        "predict", "Score, classify or denoise inputs with a trained model", predict_command);
+    auto [command, arguments] =
+        add_command("predict", "Score, classify, denoise or find objects with a trained model",
+                    predict_command);
     add_model_file(command, arguments.file);
     add(command, "INPUT", "", arguments.inputs, "Files or folders")->required();
     add_member(command, arguments.member);
@@ -209,9 +210,14 @@ class Parser {
     add(command, "--out", "PATH", arguments.out,
         "A file for the table; for a denoiser, a folder or one image file");
     command.add_flag("--raw", arguments.raw, "Give each class's logit in place of its probability");
+    command.add_flag("--json", arguments.json, "Give a detector's boxes as JSON in place of CSV");
+    add(command, "--draw", "PATH", arguments.draw,
+        "Draw a detector's boxes: a folder or one image file");
     add_device(command);
-    add_examples(command, {"runs/first candidates.fa", "runs/resnet photos --out classes.tsv",
-                           "runs/dncnn noisy-images --out denoised"});
+    add_examples(command,
+                 {"runs/first candidates.fa", "runs/resnet photos --out classes.tsv",
+                  "runs/dncnn noisy-images --out denoised",
+                  "runs/yolo photos --set model.threshold=0.5 --out boxes.csv --draw drawn"});
   }
 
   void add_evaluate() {

@@ -65,6 +65,8 @@ struct PredictArguments {
   Assignments assignments{};
   std::string out{};
   bool raw = false;
+  bool json = false;
+  std::string draw{};
 };
 void predict_command(const Program& program, const PredictArguments& arguments);
 

@@ -1,4 +1,4 @@
-// covey predict: a row of scores or of classes for each input, or else a denoised image.
+// covey predict: for each input, a row of scores or of classes, a denoised image, or boxes.
 #include <covey/error.h>
 #include <covey/predictor.h>
 #include <fmt/core.h>
@@ -11,8 +11,9 @@
 #include <span>
 
 #include "frontends/cli/commands.h"
-#include "frontends/cli/denoised.h"
+#include "frontends/cli/detections.h"
 #include "frontends/cli/output_file.h"
+#include "frontends/cli/picture_files.h"
 #include "frontends/cli/text.h"
 
 namespace covey::cli {
@@ -116,7 +117,9 @@ void predict_images(const Program& program, const PredictArguments& arguments,
         arguments.file));
   }
   const Dataset data = predictor.read(inputs.data, program.context);
-  write_denoised(predictor, data, arguments.out, inputs, program.context);
+  const PictureFiles files("--out", arguments.out, data, inputs);
+  const auto write = [&](std::int64_t row, const Image& image) { files.write(row, image); };
+  predictor.denoise(data, write, program.context);
   program.console.report(
       {.text = fmt::format("wrote {} to {}", format_count(data.rows(), "image"), arguments.out)});
 }
@@ -129,6 +132,11 @@ void predict_command(const Program& program, const PredictArguments& arguments) 
   const Predictor predictor = Predictor::load(
       arguments.file, program.models,
       {.member = arguments.member, .overrides = assign_all({}, arguments.assignments)});
+  if (predictor.detects()) return predict_boxes(program, arguments, predictor, inputs);
+  if (arguments.json || !arguments.draw.empty()) {
+    throw InputError(fmt::format("{} is for a detector's boxes, and {} is no detector",
+                                 arguments.json ? "--json" : "--draw", arguments.file));
+  }
   (predictor.denoises() ? predict_images : predict_table)(program, arguments, predictor, inputs);
 }
 

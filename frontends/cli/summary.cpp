@@ -180,6 +180,9 @@ std::string describe_next_steps(const Program& program, const Run& run) {
   std::string text = fmt::format("The run is in {}; trials.csv there ranks every trial.\n\n{}\n",
                                  folder, program.console.bold("Next"));
   std::vector<std::string> inputs = test.empty() ? data_arguments(spec, place, "data.train") : test;
+  if (run.best().detects())
+    inputs.insert(inputs.end(), {"--out", path_argument(place / "boxes.csv"), "--draw",
+                                 path_argument(place / "drawn")});
   if (run.best().denoises())
     inputs.insert(inputs.end(), {"--out", path_argument(place / "denoised")});
   text += command("predict", inputs);

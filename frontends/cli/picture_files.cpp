@@ -1,5 +1,5 @@
-// Chooses a file for each denoised image, and writes them.
-#include "frontends/cli/denoised.h"
+// Chooses a file for each image that predict gives, and writes them.
+#include "frontends/cli/picture_files.h"
 
 #include <covey/error.h>
 #include <fmt/core.h>
@@ -15,12 +15,6 @@ namespace covey::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string extension_of(const fs::path& file) {
-  std::string extension = file.extension().string();
-  for (char& letter : extension) letter = std::tolower(static_cast<unsigned char>(letter));
-  return extension;
-}
 
 bool is_tiff(const fs::path& file) {
   return extension_of(file) == ".tif" || extension_of(file) == ".tiff";
@@ -46,7 +40,8 @@ fs::path confined(const std::string& name) {
 }
 
 /// PNGs and TIFFs keep their names. a.jpg gives a.png, or a.jpg.png if another source would too.
-std::vector<fs::path> files_in(const fs::path& folder, const Dataset& data) {
+std::vector<fs::path> files_in(const fs::path& folder, const Dataset& data,
+                               std::string_view option) {
   const auto usual = [&](std::int64_t row) {
     fs::path file = folder / confined(data.name(row));
     return is_written_format(file) ? file : file.replace_extension(".png");
@@ -63,30 +58,31 @@ std::vector<fs::path> files_in(const fs::path& folder, const Dataset& data) {
     }
     if (!taken.insert(file).second) {
       throw InputError(fmt::format(
-          "two inputs would both be written to {}; denoise them apart, each with its own --out",
-          file.string()));
+          "two inputs would both be written to {}; predict them apart, each with its own {}",
+          file.string(), option));
     }
     files.push_back(std::move(file));
   }
   return files;
 }
 
-std::vector<fs::path> choose_files(const fs::path& out, const Dataset& data) {
+std::vector<fs::path> choose_files(const fs::path& out, const Dataset& data,
+                                   std::string_view option) {
   std::error_code missing;
-  if (fs::is_directory(out, missing)) return files_in(out, data);
+  if (fs::is_directory(out, missing)) return files_in(out, data, option);
   if (is_read_only_format(out)) {
     throw InputError(
         fmt::format("{}: covey writes .png and .tif images, which lose nothing", out.string()));
   }
   if (is_written_format(out)) {
     if (data.rows() == 1) return {out};
-    throw InputError(fmt::format("{}: one file cannot hold {}; give --out a folder", out.string(),
-                                 format_count(data.rows(), "image")));
+    throw InputError(fmt::format("{}: one file cannot hold {}; give {} a folder", out.string(),
+                                 format_count(data.rows(), "image"), option));
   }
   if (fs::exists(out, missing)) {
-    throw InputError(fmt::format("{}: this is a file; give --out a folder", out.string()));
+    throw InputError(fmt::format("{}: this is a file; give {} a folder", out.string(), option));
   }
-  return files_in(out, data);
+  return files_in(out, data, option);
 }
 
 /// The files that rows came from, even through a link or a list: a row's name starts at the folder
@@ -95,7 +91,7 @@ std::set<fs::path> sources_of(const Dataset& data, const Inputs& inputs) {
   std::set<fs::path> starts;
   std::error_code missing;
   for (const fs::path& input : inputs.data) {
-    if (is_written_format(input) || is_read_only_format(input)) continue;
+    if (is_image_name(input)) continue;
     starts.insert(fs::is_directory(input, missing) ? input : input.parent_path());
   }
   std::set<fs::path> sources;
@@ -104,6 +100,8 @@ std::set<fs::path> sources_of(const Dataset& data, const Inputs& inputs) {
       sources.insert(fs::canonical(start / data.name(row), missing));
     }
   }
+  for (std::int64_t row = 0; row < data.rows(); ++row)
+    sources.insert(fs::canonical(data.file(row), missing));
   return sources;
 }
 
@@ -128,19 +126,31 @@ void make_folder_for(const fs::path& file) {
 
 }  // namespace
 
-void write_denoised(const Predictor& predictor, const Dataset& data, const fs::path& out,
-                    const Inputs& inputs, const Context& context) {
-  const std::vector<fs::path> files = choose_files(out, data);
-  check_files(files, data, inputs);
-  const auto write = [&](std::int64_t row, const Image& image) {
-    fs::path file = files[row];
-    if (image.bits == 32 && !is_tiff(file) && file != out) {  // An array's floats.
-      check_files({file.replace_extension(".tif")}, data, inputs);
-    }
-    make_folder_for(file);
-    write_image(file, image);
-  };
-  predictor.denoise(data, write, context);
+std::string extension_of(const fs::path& file) {
+  std::string extension = file.extension().string();
+  for (char& letter : extension) letter = std::tolower(static_cast<unsigned char>(letter));
+  return extension;
+}
+
+bool is_image_name(const fs::path& file) {
+  return is_written_format(file) || is_read_only_format(file);
+}
+
+PictureFiles::PictureFiles(std::string_view option, fs::path out, Dataset data, Inputs inputs)
+    : out_(std::move(out)),
+      data_(std::move(data)),
+      inputs_(std::move(inputs)),
+      files_(choose_files(out_, data_, option)) {
+  check_files(files_, data_, inputs_);
+}
+
+void PictureFiles::write(std::int64_t row, const Image& image) const {
+  fs::path file = files_[row];
+  if (image.bits == 32 && !is_tiff(file) && file != out_) {  // An array's floats.
+    check_files({file.replace_extension(".tif")}, data_, inputs_);
+  }
+  make_folder_for(file);
+  write_image(file, image);
 }
 
 }  // namespace covey::cli
