@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 #include <iterator>
 #include <map>
 #include <set>
@@ -143,14 +144,30 @@ std::vector<std::string> classes_of_labels(const Labels& labels) {
   return classes;
 }
 
-void warn_of_twin_classes(const BoxSet& set, const Services& services) {
-  std::map<std::string, std::string> by_lower_case;
-  for (const std::string& name : set.classes) {
-    const auto [twin, is_new] = by_lower_case.emplace(lower_case(name), name);
-    if (is_new) continue;
-    services.warn(fmt::format("{}: {} and {} differ only in letter case, and count as two classes",
-                              set.origin, excerpt(twin->second), excerpt(name)));
+/// Where classes are only the names that boxes bear, a slip of the hand makes a new one.
+void warn_of_misspelt_classes(const BoxSet& set, const Services& services) {
+  constexpr std::int64_t kManyBoxes = 20;
+  std::vector<std::int64_t> counts(set.classes.size());
+  for (const std::vector<TrueBox>& row : set.boxes) {
+    for (const TrueBox& one : row) ++counts[one.box.label];
   }
+  std::map<std::string, std::string> by_letters;
+  std::vector<std::string> lone;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    const std::string& name = set.classes[i];
+    std::string letters = lower_case(name);
+    std::erase_if(letters, [](char letter) { return std::strchr(" .,;_", letter) != nullptr; });
+    if (const auto [twin, is_new] = by_letters.emplace(letters, name); !is_new) {
+      services.warn(fmt::format("{}: {} and {} are spelled almost alike, but count as two classes",
+                                set.origin, excerpt(twin->second), excerpt(name)));
+    } else if (counts[i] == 1) {
+      lone.push_back(excerpt(name));
+    }
+  }
+  if (lone.empty() || std::ranges::max(counts) < kManyBoxes) return;
+  services.warn(
+      fmt::format("{}: only one box is of the class {}; if that is a misspelling, mend it",
+                  set.origin, short_listing(lone)));
 }
 
 /// Brings boxes into their pictures' pixels and bounds, and counts what that changes.
@@ -265,10 +282,7 @@ BoxSet read_boxes(const BoxRequest& request, const Services& services) {
   const LabelQuery query{request.set, request.classes, with_defaults(services)};
   BoxSet set{.classes = request.classes, .request = request};
   Labels labels = gather_labels(query, set.origin);
-  if (set.classes.empty() && request.set.targets) {
-    set.classes = classes_of_labels(labels);
-    warn_of_twin_classes(set, query.services);
-  }
+  if (set.classes.empty() && request.set.targets) set.classes = classes_of_labels(labels);
   const std::vector<ImageSize> sizes = measure_pictures(labels.pictures, set, query.services);
   BoxChecker checker(set.classes);
   for (std::size_t row = 0; row < sizes.size(); ++row) {
@@ -282,6 +296,8 @@ BoxSet read_boxes(const BoxRequest& request, const Services& services) {
   }
   query.services.note(describe_boxes(set));
   checker.warn(set.origin, query.services);
+  if (request.classes.empty() && labels.classes.empty())
+    warn_of_misspelt_classes(set, query.services);
   set.scan_seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return set;

@@ -122,6 +122,7 @@ class CocoReader {
   void take_category(const Json& entry) {
     const std::string id = text_at(entry, "id");
     labels_.classes.push_back(text_at(entry, "name"));
+    if (labels_.classes.back().empty()) fail("has an empty \"name\"");
     if (!categories_.emplace(id, labels_.classes.back()).second)
       fail("repeats the id " + printable(id));
   }

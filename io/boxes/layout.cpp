@@ -59,7 +59,8 @@ std::optional<VocFolders> voc_folders(const fs::path& root, const LabelQuery& qu
   if (pictures != root && (needs_no_labels || !files_below(pictures, ".xml").empty())) {
     return VocFolders{pictures, pictures};
   }
-  if (entries.files_ending(".xml").empty() || (pictures == root && !entries.has_pictures))
+  if (!query.set.targets || entries.files_ending(".xml").empty() ||
+      (pictures == root && !entries.has_pictures))
     return std::nullopt;
   return VocFolders{root, pictures};
 }
@@ -98,6 +99,13 @@ MaybeLabels voc_in(const fs::path& root, const FolderEntries& entries, const Lab
   }
   Labels labels = read_voc(*folders, list, query);
   labels.part = part;
+  // The pictures alone may be sorted into splits.
+  const PathList sorted = split_folders(FolderEntries(folders->pictures));
+  if (!part.empty() || sorted.empty() || query.set.split.empty()) return labels;
+  labels.part = own_name(choose_split(sorted, root, query.set.split));
+  std::erase_if(labels.pictures, [&](const LabelledPicture& picture) {
+    return !picture.file.empty() && !picture.name.starts_with(labels.part + '/');
+  });
   return labels;
 }
 
@@ -114,6 +122,9 @@ MaybeLabels label_file_in(const fs::path& root, const FolderEntries& entries,
     PathList found = files;
     std::erase_if(found, [&](const fs::path& file) {
       std::string name = lower_case(file.filename().native());
+      // To predict, a file serves only to tell which pictures are the split's.
+      if (!query.set.targets && (query.set.split.empty() || split_in_name(name) != query.set.split))
+        return true;
       if (name.ends_with(".gz")) name.resize(name.size() - 3);
       return is_coco ? !name.ends_with(".json")
                      : !name.ends_with(".csv") && !name.ends_with(".tsv");
@@ -147,8 +158,8 @@ MaybeLabels yolo_in(const fs::path& root, const FolderEntries& entries, const La
     const fs::path part = choose_split(parts, root, query.set.split);
     return taken_as_split(read_yolo(part, std::nullopt, query), part, root);
   }
-  if (pictures) return read_yolo(*pictures, std::nullopt, query);
-  return std::nullopt;
+  if (!pictures || !entries.subfolder("labels")) return std::nullopt;
+  return read_yolo(*pictures, std::nullopt, query);
 }
 
 /// For a folder within a set, such as JPEGImages or labels/train: all of that folder.
@@ -194,11 +205,7 @@ Labels plain_pictures(const fs::path& path, const LabelQuery& query) {
 
 Labels labels_of_folder(const fs::path& folder, const LabelQuery& query) {
   const FolderEntries entries(folder);
-  // Whatever else lies among pictures, such as earlier results, all of them are to be predicted.
-  if (!query.set.targets && entries.has_pictures && !entries.pictures_folder() &&
-      split_folders(entries).empty()) {
-    return plain_pictures(folder, query.whole());
-  }
+
   if (const std::optional<YoloSettings> settings = yolo_settings_in(folder);
       settings && settings->has_splits()) {
     return read_yolo_split(*settings, query);
@@ -206,7 +213,10 @@ Labels labels_of_folder(const fs::path& folder, const LabelQuery& query) {
   for (const auto reader : {voc_in, label_file_in, yolo_in}) {
     if (MaybeLabels labels = reader(folder, entries, query)) return std::move(*labels);
   }
-  if (const PathList parts = split_folders(entries); !parts.empty() && !query.set.split.empty()) {
+  const PathList parts = split_folders(entries);
+  // Beside bus/ and car/, train/ is a class.
+  const bool is_by_class = !query.set.targets && parts.size() == 1 && entries.folders.size() > 2;
+  if (!parts.empty() && !query.set.split.empty() && !is_by_class) {
     const fs::path part = choose_split(parts, folder, query.set.split);
     return taken_as_split(labels_of_folder(part, query.whole()), part, folder);
   }

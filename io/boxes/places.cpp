@@ -179,6 +179,12 @@ PictureFinder::PictureFinder(const fs::path& labels) {
     const FolderEntries entries(root);
     if (const auto pictures = entries.pictures_folder()) add_with_split(*pictures);
     if (const auto data = entries.subfolder("data")) add_with_split(*data);
+    // A folder of any name will do if there is no other.
+    std::vector<fs::path> others = entries.folders;
+    std::erase_if(others, [](const fs::path& one) { return names_labels_folder(own_name(one)); });
+    if (others.size() == 1 && (split.empty() || split_in_name(own_name(others[0])).empty())) {
+      folders_.push_back(others[0]);
+    }
   }
 }
 

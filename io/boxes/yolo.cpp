@@ -72,7 +72,9 @@ YoloSettings nearby_yolo_settings(const fs::path& pictures) {
       if (const std::optional<fs::path> usual = entries.file("classes.txt")) lists = {*usual};
       if (!lists.empty()) {
         const fs::path file = choose_split(lists, folder, "");
-        return {.file = file, .classes = filled_lines(file)};
+        YoloSettings listed{.file = file, .classes = filled_lines(file)};
+        if (listed.classes.empty()) throw InputError(file.string() + ": the file names no classes");
+        return listed;
       }
       const std::string name = own_name(folder);
       is_inside = names_pictures_folder(name) || names_labels_folder(name) || name == "obj" ||

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <yaml.h>
 
+#include <algorithm>
 #include <new>
 #include <span>
 
@@ -105,7 +106,10 @@ YoloSettings read_yolo_settings(const fs::path& file) {
   YoloSettings settings{.file = file};
   for (const auto& [name, value] : yaml.pairs(yaml.root())) {
     const std::string key = lower_case(yaml.text(name));
-    if (key == "names") settings.classes = yaml_class_names(yaml, value);
+    if (key == "names") {
+      settings.classes = yaml_class_names(yaml, value);
+      if (std::ranges::count(settings.classes, "") > 0) yaml.fail(value, "a class has no name");
+    }
     if (key == "kpt_shape") settings.has_keypoints = true;
     if (key == "path") settings.root = yaml.text(value);
     if (split_named(key) == "train") settings.train = yaml.texts(value);

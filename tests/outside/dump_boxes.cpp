@@ -1,9 +1,9 @@
 // Reads a labelled set and scores detections on it, for bench/peers/check_map.py to compare.
 //
-// `dump-boxes PATH SPLIT` prints "image NAME HEIGHT WIDTH" for each picture, followed by "box CLASS
-// LEFT TOP RIGHT BOTTOM DIFFICULT" for each of its boxes, with tabs. A third argument is a file of
-// detections, each "ROW CLASS_NUMBER SCORE LEFT TOP RIGHT BOTTOM". It then prints "precision CLASS
-// VALUE" for each class, and "map50 VALUE".
+// `dump-boxes PATH SPLIT` prints, with tabs, "class NAME" for each class and "image NAME HEIGHT
+// WIDTH" for each picture, followed by "box CLASS LEFT TOP RIGHT BOTTOM DIFFICULT" for each of its
+// boxes. A third argument is a file of detections, each "ROW CLASS_NUMBER SCORE LEFT TOP RIGHT
+// BOTTOM". It then prints "precision CLASS VALUE" for each class, and "map50 VALUE".
 #include <covey/error.h>
 #include <fmt/core.h>
 
@@ -18,6 +18,7 @@
 namespace {
 
 void print_boxes(const covey::io::BoxSet& set) {
+  for (const std::string& name : set.classes) fmt::print("class\t{}\n", name);
   for (std::size_t row = 0; row < set.names.size(); ++row) {
     fmt::print("image\t{}\t{}\t{}\n", set.names[row], set.sizes[row].height, set.sizes[row].width);
     for (const auto& [box, difficult, crowd] : set.boxes[row]) {
