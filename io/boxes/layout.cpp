@@ -222,6 +222,12 @@ Labels labels_of_folder(const fs::path& folder, const LabelQuery& query) {
   }
   if (query.set.targets) {
     if (MaybeLabels labels = set_around(folder, query)) return std::move(*labels);
+    // A table that was passed over may be the one that was meant. Its reader says what it lacks.
+    const PathList tables = entries.files_ending(".csv");
+    if (tables.size() == 1 && (entries.pictures_folder() ||
+                               (entries.has_pictures && entries.files_ending(".txt").empty()))) {
+      return read_box_table(tables[0], query);
+    }
   }
   // An archive often unpacks into a folder of its own.
   std::error_code ignored;
@@ -230,11 +236,6 @@ Labels labels_of_folder(const fs::path& folder, const LabelQuery& query) {
     return labels_of_folder(entries.folders[0], query);
   }
   if (!query.set.targets) return plain_pictures(folder, query.whole());
-  // A table that was passed over may be the one that was meant, and its reader says what it lacks.
-  if (const PathList tables = entries.files_ending(".csv");
-      tables.size() == 1 && entries.files_ending(".txt").empty()) {
-    return read_box_table(tables[0], query);
-  }
   return read_yolo(folder, std::nullopt, query);
 }
 
