@@ -40,7 +40,7 @@ class Box:
 
 
 def make_up(folder: Path, seed: int) -> list[Box]:
-    """Writes a labelled set, and returns good, loose, repeated, mislabelled and stray detections."""
+    """Writes a labelled set, and returns good, loose, repeated, wrong and stray detections."""
     draw = random.Random(seed)
 
     def anywhere() -> list[float]:

@@ -204,7 +204,10 @@ fs::path PictureFinder::find(std::string name) const {
     }
     rest.erase(0, std::min(rest.find('/'), rest.size() - 1) + 1);
   }
-  return {};
+  // Darknet's lists start at the working folder.
+  std::error_code ignored;
+  const bool is_here = name.find('/') != std::string::npos && fs::is_regular_file(name, ignored);
+  return is_here ? name : "";
 }
 
 }  // namespace covey::io

@@ -137,7 +137,7 @@ class VocFile {
                  .line = line_at(object.offset_debug())};
     // Corners that meet are a slip of the mouse, and are left without an area.
     if (box.right <= box.left || box.bottom <= box.top) return box;
-    if (std::max(box.right, box.bottom) <= 1) {
+    if (box.right + box.bottom < 2) {
       fail(corners, "the corners are fractions of the image; Pascal VOC gives them in pixels");
     }
     // VOC counts pixels from 1 and includes the last. Many tools write 0 for the first all the
