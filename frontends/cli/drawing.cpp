@@ -15,7 +15,7 @@ namespace {
 
 using Colour = std::array<float, 3>;
 
-/// Light enough for black text. Hues a golden angle apart keep any number of classes distinct.
+/// Hues a golden angle apart keep any number of classes distinct.
 Colour colour_of_class(int label) {
   const double hue = 6 * std::fmod(0.15 + label * 0.381966, 1.0);
   const auto channel = [&](double peak) {
@@ -96,13 +96,14 @@ class Canvas {
 
   void caption(const Area& place, const std::string& text, const Colour& colour) {
     fill(place, colour);
+    const float ink = 0.3 * colour[0] + 0.6 * colour[1] + 0.1 * colour[2] > 0.5 ? 0 : 1;
     for (int i = 0; i < std::ssize(text); ++i) {
       for (int y = 0; y < kGlyphHeight; ++y) {
         for (int x = 0; x < kGlyphWidth; ++x) {
           if (!has_ink(text[i], y, x)) continue;
           const int left = place.left + (kMargin + i * kAdvance + x) * dot_;
           const int top = place.top + (kMargin + y) * dot_;
-          fill({left, top, left + dot_, top + dot_}, {0, 0, 0});
+          fill({left, top, left + dot_, top + dot_}, {ink, ink, ink});
         }
       }
     }
