@@ -125,11 +125,13 @@ def measure(covey: Covey, _: argparse.Namespace) -> bool:
     criteria[text] = shares[place] <= 1
 
     model = covey.folder / "imported.covey"
-    options = [word for each in [*shown, f"model.threshold={THRESHOLD}"] for word in ("--set", each)]
+    options = [
+        word for each in [*shown, f"model.threshold={THRESHOLD}"] for word in ("--set", each)
+    ]
     covey.call("import", "yolo", start, "--out", model, *options)
     rows = csv.DictReader(covey.call("predict", model, covey.folder / "images").splitlines())
-    columns = ["left", "top", "right", "bottom", "class"]
-    ours = torch.tensor([[float(row[name]) for name in columns] for row in rows if row["class"]])
+    columns = ["xmin", "ymin", "xmax", "ymax", "class"]
+    ours = torch.tensor([[float(row[name]) for name in columns] for row in rows])
     with torch.no_grad():
         theirs = torch.cat([detections(each) for each in network.eval()(batch.inputs.float())])
     error = float((ours - theirs).abs().max()) if ours.shape == theirs.shape else math.inf

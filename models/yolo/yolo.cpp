@@ -42,6 +42,7 @@ std::vector<Key> keys() {
   return result;
 }
 
+/// It validates at the end alone: on a few images, luck would often pick a half-trained network.
 constexpr const char* kPreset = R"(
 [data]
 flip = true
@@ -59,7 +60,7 @@ warmup = 0.1
 [train]
 batch = 8
 epochs = 30
-validations = 3
+validations = 1
 
 [sweep]
 metric = "map50"
