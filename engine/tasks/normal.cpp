@@ -57,7 +57,7 @@ void settle_normal(const ImageRows& images, ResolvedSpec& spec) {
     const double mean = sums[channel] / static_cast<double>(count * area);
     const double variance = squares[channel] / static_cast<double>(count * area) - mean * mean;
     means.emplace_back(six_digits(mean));
-    deviations.emplace_back(variance > 1e-12 * mean * mean ? six_digits(std::sqrt(variance)) : 1.0);
+    deviations.emplace_back(variance > 1e-9 * mean * mean ? six_digits(std::sqrt(variance)) : 1.0);
   }
   if (spec["data.mean"].is_text()) spec.settle("data.mean", means);
   if (spec["data.std"].is_text()) spec.settle("data.std", deviations);

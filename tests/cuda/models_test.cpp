@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engine/ops/ops.h"
+#include "engine/plan/cuda/memory.h"
 #include "executor_rig.h"
 
 namespace covey::engine::rig {

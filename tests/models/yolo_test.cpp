@@ -29,7 +29,7 @@ struct Scenes {
         const int x = i / 3 % (kSceneSide * zoom) - left;
         const int y = i / 3 / (kSceneSide * zoom) - top;
         const bool inside = !empty && i % 3 == label && x >= 0 && x < width && y >= 0 && y < height;
-        pixels.values.push_back(inside ? 0.9F : 0.1F);
+        pixels.values.push_back((inside ? 0.6F : 0) + 0.4F * uniform(random));
       }
       const auto real = [](int number) { return static_cast<float>(number); };
       boxes.emplace_back(empty ? 0 : 1,
