@@ -179,6 +179,12 @@ PictureFinder::PictureFinder(const fs::path& labels) {
     const FolderEntries entries(root);
     if (const auto pictures = entries.pictures_folder()) add_with_split(*pictures);
     if (const auto data = entries.subfolder("data")) add_with_split(*data);
+    // A folder of any name will do if there is no other.
+    std::vector<fs::path> others = entries.folders;
+    std::erase_if(others, [](const fs::path& one) { return names_labels_folder(own_name(one)); });
+    if (others.size() == 1 && (split.empty() || split_in_name(own_name(others[0])).empty())) {
+      folders_.push_back(others[0]);
+    }
   }
 }
 
@@ -198,7 +204,10 @@ fs::path PictureFinder::find(std::string name) const {
     }
     rest.erase(0, std::min(rest.find('/'), rest.size() - 1) + 1);
   }
-  return {};
+  // Darknet's lists start at the working folder.
+  std::error_code ignored;
+  const bool is_here = name.find('/') != std::string::npos && fs::is_regular_file(name, ignored);
+  return is_here ? name : "";
 }
 
 }  // namespace covey::io
