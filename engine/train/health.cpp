@@ -11,6 +11,8 @@ namespace {
 constexpr double kLapSeconds = 1;
 /// So many are kept from the start, when the machine was still cool, and as many from the end.
 constexpr std::ptrdiff_t kLapsKept = 300;
+/// More than a drop takes to be found, since that warning says more.
+constexpr int kThrottledLaps = 30;
 
 std::string rate_text(double rate) {
   return rate < 100 ? fmt::format("{:.3g}", rate) : fmt::format("{:.0f}", rate);
@@ -37,13 +39,23 @@ std::optional<std::string> HealthWatch::count(double samples, double seconds) {
   close_lap();
 
   const std::optional<Slowdown> found = find_slowdown(laps_);
-  if (!found) return std::nullopt;
+  if (!found) return warn_of_throttling();
   device_.told_of_slowdown = true;
   return fmt::format(
       "training has slowed on {}: throughput fell from {} to {} samples a second, and has stayed "
       "there for {:.0f} s; {}. Results are not affected",
       device_.description(), rate_text(found->usual), rate_text(found->now), found->seconds,
       found->cause.empty() ? "no cause could be read" : found->cause);
+}
+
+/// A GPU that says it is held down needs no faster stretch to compare with, which short packs lack.
+std::optional<std::string> HealthWatch::warn_of_throttling() {
+  if (throttled_laps_ < kThrottledLaps) return std::nullopt;
+  device_.told_of_slowdown = true;
+  return fmt::format(
+      "training is slowed on {}: the GPU has been throttled by {} for {} s or more. Results are "
+      "not affected",
+      device_.description(), is_hot_ ? "heat" : "its hardware", throttled_laps_);
 }
 
 /// The first lap is left out. It warms the caches, and spares short packs any reading.
@@ -53,6 +65,8 @@ void HealthWatch::close_lap() {
   const std::optional<io::CoreCounters> before = std::exchange(counters_, now);
   const double waited_before = std::exchange(data_wait_, device_.data_wait_seconds());
   lap.gpu = device_.gpu_vitals();
+  is_hot_ = lap.gpu && lap.gpu->hot;
+  throttled_laps_ = is_hot_ || (lap.gpu && lap.gpu->braked) ? throttled_laps_ + 1 : 0;
   if (!before) return;
 
   const auto per_second = [&](double io::CoreCounters::* counter) {

@@ -28,6 +28,7 @@ class HealthWatch {
 
  private:
   void close_lap();
+  std::optional<std::string> warn_of_throttling();
 
   Device& device_;
   ReadCounters read_;
@@ -37,6 +38,8 @@ class HealthWatch {
   std::vector<Lap> laps_;
   std::optional<io::CoreCounters> counters_;  ///< At the start of the open lap, like the next.
   double data_wait_ = 0;
+  int throttled_laps_ = 0;  ///< In a row, whatever the packs.
+  bool is_hot_ = false;
 };
 
 }  // namespace covey::engine

@@ -131,7 +131,7 @@ std::string gpu_cause(const Comparison& change) {
   return fmt::format("{}", fmt::join(facts, ", and "));
 }
 
-std::string cores_cause(const Comparison& change) {
+std::string cores_cause(const Comparison& change, bool on_gpu) {
   const Change cores = change(&Lap::running);
   const auto with_cores = [&](std::string_view cause) {
     return fmt::format("{} (covey gets {:.1f} cores, down from {:.1f})", cause, cores.now,
@@ -149,7 +149,8 @@ std::string cores_cause(const Comparison& change) {
     return fmt::format("the hypervisor gives {:.0f}% of the cores' time to other machines",
                        100 * stolen.now);
   }
-  return cores.fell() ? with_cores("the process keeps being stopped or blocked") : "";
+  // The thread that drives a GPU mostly waits for it, so its CPU time tells nothing.
+  return cores.fell() && !on_gpu ? with_cores("the process keeps being stopped or blocked") : "";
 }
 
 /// Waiting for data comes first, since it also idles the cores and lowers the clocks.
@@ -158,7 +159,8 @@ std::string cause_of(Laps usual, Laps slow) {
   if (const Change wait = change(&Lap::data_wait); wait.rose())
     return fmt::format("steps are waiting for data {:.0f}% of the time", 100 * wait.now);
   if (std::string cause = gpu_cause(change); !cause.empty()) return cause;
-  if (std::string cause = cores_cause(change); !cause.empty()) return cause;
+  if (std::string cause = cores_cause(change, slow.back().gpu.has_value()); !cause.empty())
+    return cause;
   const Change clock = change(&Lap::megahertz);
   if (slow.back().gpu || !clock.fell()) return "";
   return fmt::format("the CPU frequency fell from {:.0f} to {:.0f} MHz", clock.before, clock.now);

@@ -137,7 +137,7 @@ struct DryRun {
   std::int64_t disk_bytes = 0;
 };
 
-/// Makes every check that `train` makes before its first step, and writes nothing.
+/// Makes every check that `train` makes before its first step, and makes no run folder.
 DryRun dry_run(const Model& model, const Spec& spec, const TrainOptions& options = {});
 
 /// Whether the folder has any of the files that a run writes.

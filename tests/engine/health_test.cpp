@@ -170,6 +170,31 @@ TEST_F(Health, WarnsOnceForADevice) {
                                                      HasSubstr("gets 1.0 cores, down from 2.0"))));
 }
 
+/// It has a description and vitals, and can run nothing.
+class HotCard final : public Device {
+ public:
+  std::string description() const override { return "a card"; }
+  Index pack_bytes(const Plan& /*plan*/, Index /*members*/) const override { return 0; }
+  Index free_bytes() const override { return 0; }
+  Index width() const override { return 1; }
+  std::vector<std::string> kernel_names(const Plan& /*plan*/) const override { return {}; }
+  std::unique_ptr<Executor> load(const Plan& /*plan*/,
+                                 const std::vector<Table>& /*tables*/) override {
+    return nullptr;
+  }
+  std::vector<kernels::cases::KernelReport> check_kernels() override { return {}; }
+  std::optional<kernels::cuda::GpuVitals> gpu_vitals() override {
+    return kernels::cuda::GpuVitals{.hot = true};
+  }
+};
+
+TEST_F(Health, TellsOfAHotCardThoughEveryPackIsShort) {
+  device = std::make_unique<HotCard>();
+  HealthWatch watch = make_watch();
+  for (Index members = 20; members > 0; --members) train_for(watch, 3, members, 1, 1000);
+  EXPECT_THAT(warnings, ::testing::ElementsAre(HasSubstr("throttled by heat for 30 s")));
+}
+
 TEST_F(Health, StartsAfreshWhenMembersRetire) {
   HealthWatch watch = make_watch();
   train_for(watch, 10, 8, 2, 4000);
