@@ -74,10 +74,11 @@ class Mpirun : public Workspace {
 
 TEST_F(Mpirun, ThreeRanksWriteOneRunThatEqualsOneRanks) {
   // A member has more than one message of MPI holds.
-  const Words command = training({"--set", "model.hidden=70000", "--set", "train.steps=2", "--set",
-                                  "sweep.refits=0", "--set", "train.batch=2", "--valid", "test.tsv",
-                                  "--set", "sweep.folds=1", "--set", "model.motif_init=0.3",
-                                  "--set", "model.hidden_init=0.1", "--set", "optimizer.lr=1e-6"});
+  Words command = training({"--valid", "test.tsv"});
+  for (const char* setting :
+       {"model.hidden=65536", "model.motif_init=0.3", "model.hidden_init=0.1", "optimizer.lr=1e-6",
+        "train.steps=2", "train.batch=2", "sweep.folds=1", "sweep.refits=0"})
+    command.insert(command.end(), {"--set", setting});
   output_of(command + Words{"--out", "alone"});
   const Words spread = command + Words{"--out", "run"};
   const Outcome outcome = Process(job(spread, Words{kCovey} + spread)).finish();
@@ -114,7 +115,7 @@ TEST_F(Mpirun, AKilledRankEndsTheJobAndWhatWasWrittenStaysWhole) {
   ASSERT_EQ(kill(std::stoi(read("id")), SIGKILL), 0);
   const Outcome outcome = mpirun.finish();
   EXPECT_NE(outcome.status, 0);
-  EXPECT_THAT(outcome.out + outcome.err, HasSubstr("rank 2"));
+  EXPECT_THAT(outcome.out + outcome.err, ContainsRegex("waiting for rank 2|rank 2 .*signal 9"));
   EXPECT_THAT(output_of({"inspect", "run/checkpoints/members.covey"}), HasSubstr("deepbind"));
   EXPECT_THAT(Table(read("run/members.csv"), ',').rows, SizeIs(6));
 }
