@@ -1,5 +1,6 @@
 // A run over several ranks, which here are threads.
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <latch>
 #include <thread>

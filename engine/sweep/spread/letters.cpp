@@ -4,8 +4,8 @@
 
 #include <covey/error.h>
 
-#include <cstring>
 #include <new>
+#include <span>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -14,11 +14,13 @@ namespace covey::engine {
 namespace {
 
 // Each names all its fields, so that a new one cannot be forgotten here.
+// NOLINTBEGIN(bugprone-macro-parentheses): a type takes none.
 #define COVEY_FIELDS(Type, ...)   \
   auto fields_of(Type& value) {   \
     auto& [__VA_ARGS__] = value;  \
     return std::tie(__VA_ARGS__); \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 COVEY_FIELDS(Hello, version, targets, cores, allowed_cores)
 COVEY_FIELDS(Seat, index, count, threads)
 COVEY_FIELDS(Welcome, seat, target)
@@ -59,7 +61,7 @@ class LetterReader {
 
   void bytes(void* data, std::size_t size) {
     expect(size <= rest_.size());
-    std::memcpy(data, rest_.data(), size);
+    rest_.copy(static_cast<char*>(data), size);
     rest_.remove_prefix(size);
   }
   /// Every element takes a byte at least, which bounds what a wrong count can allocate.
