@@ -8,6 +8,7 @@
 #include <array>
 #include <charconv>
 #include <cstdlib>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -46,7 +47,9 @@ bool is_set(const char* name) { return !variable(name).empty(); }
 
 Launcher find_launcher() {
   if (variable("COVEY_MPI") == "off") return {};
-  for (const auto& [rank, ranks] : kRankVariables) {
+  // The shell of `srun -n 4 --pty bash` is a task, but the others run nothing that is typed there.
+  const std::size_t launchers = is_set("SLURM_PTY_PORT") ? 1 : kRankVariables.size();
+  for (const auto& [rank, ranks] : std::span(kRankVariables).first(launchers)) {
     const Launcher launcher{number_in_variable(rank), number_in_variable(ranks)};
     if (launcher.rank >= 0 && launcher.rank < launcher.ranks) return launcher;
   }

@@ -46,7 +46,7 @@ class MpiSession final : public Session {
         throw InputError("this MPI was built without support for threads");
       throw InputError(fmt::format(
           "{} ranks were started, but MPI sees {}; use the mpirun of the MPI that covey was built "
-          "with, or srun --mpi=pmix",
+          "with, or srun --mpi=pmix; or set COVEY_MPI=off to train in this process alone",
           launcher.ranks, size));
     }
     gather_hosts(size);

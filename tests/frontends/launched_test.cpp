@@ -34,6 +34,11 @@ TEST_F(Launched, EachTaskTrainsByItselfIfMpiIsSwitchedOff) {
   EXPECT_TRUE(exists("run/best.covey"));
 }
 
+TEST_F(Launched, AnInteractiveShellOfSrunIsNoRank) {
+  const Outcome outcome = as_task(0, training({"--dry-run"}), {"SLURM_PTY_PORT=1"});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+}
+
 TEST_F(Launched, ABuildWithoutMpiSaysSoOnceAndTrainsNothing) {
   if (COVEY_HAS_MPI) GTEST_SKIP() << "this build has MPI";
   const Outcome first = as_task(0, training());
