@@ -13,6 +13,8 @@ namespace covey::engine {
 namespace {
 
 constexpr double kSecondsBetweenReports = 0.05;
+/// News may come faster than it is saved, and a request to stop must still be seen.
+constexpr double kMostSecondsOfReading = 0.1;
 constexpr std::size_t kMostWorkersShown = 8;
 
 std::span<Member* const> members_in(const std::vector<Group>& groups, const Deck::Cut& cut) {
@@ -190,6 +192,7 @@ void Dealer::train(const std::string& phase, const std::vector<Group>& groups,
 }
 
 void Dealer::read_news(double seconds, const Callbacks& callbacks) {
+  const Stopwatch watch;
   bool changed = false;
   while (auto news = crew_ == nullptr ? std::nullopt : crew_->read(std::exchange(seconds, 0))) {
     if (const auto* left = std::get_if<Left>(&news->contents))
@@ -199,6 +202,7 @@ void Dealer::read_news(double seconds, const Callbacks& callbacks) {
       const State state = member->result.state;
       if (state == State::complete || state == State::diverged) callbacks.on_finished(*member);
     }
+    if (watch.seconds() >= kMostSecondsOfReading) break;
   }
   add_up();
   if (changed) callbacks.on_change();

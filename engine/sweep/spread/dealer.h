@@ -64,7 +64,7 @@ class Dealer {
   void start_cards();
   void muster();
   std::vector<Deck::Pile> piles_of(const std::vector<Group>& groups) const;
-  /// Takes in all that has come, and waits that long for the first.
+  /// Takes in what has come, and waits that long for the first.
   void read_news(double seconds, const Callbacks& callbacks);
   std::vector<Member*> take_in(Crew::News& news);
   void add_up();
