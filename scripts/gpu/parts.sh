@@ -56,9 +56,19 @@ count_equal() {
 # field RUN NAME: a number of run.json.
 field() { grep -o "\"$2\": *[0-9][0-9.e+-]*" "$runs/$1/run.json" | sed 's/.*: *//;q'; }
 
-# count_close RUN RUN: the members whose validation losses are within a thousandth of each other.
+# losses RUN: each member's validation loss. yolo's hardly moves until its running statistics have
+# caught up, so it gives its training loss.
+losses() {
+  if [[ ${model:-} == yolo ]]; then
+    awk -F, 'NR > 1 { print $1, $3 }' "$runs/$1/metrics.csv"
+  else
+    column "$1" valid_loss
+  fi
+}
+
+# count_close RUN RUN: the members whose losses are within a thousandth of each other.
 count_close() {
-  { column "$1" valid_loss && column "$2" valid_loss; } | awk '
+  { losses "$1" && losses "$2"; } | awk '
     $1 in loss { close_by += ($2 - loss[$1]) ^ 2 < 1e-6 * $2 ^ 2 } { loss[$1] = $2 }
     END { print close_by + 0 }'
 }
@@ -79,7 +89,8 @@ use_image_model() {
     strip-vgg) narrow+=(--set model.width=0.0625 --set model.head=voting) ;;
     dncnn) narrow+=(--set model.width=0.25 --set model.depth=4 --set data.patch=24
       --set optimizer.lr=0.3) ;;
-    yolo) narrow+=(--set model.width=0.125 --set model.depth=18 --set data.size=64) ;;
+    yolo) narrow+=(--set model.width=0.125 --set model.depth=18 --set data.size=64
+      --set train.batch=32 --set optimizer.lr=0.1) ;;
   esac
 }
 
@@ -159,8 +170,9 @@ part_cards() {
 # An image model against the CPU, and packed against alone.
 part_model() {
   use_image_model "$1"
-  local common=("${narrow[@]}" --set sweep.seeds=3)
-  train start "${common[@]}" --device cpu --set train.steps=1 || return
+  local common=("${narrow[@]}" --set sweep.seeds=3) start=(--set train.steps=1)
+  if [[ $model == yolo ]]; then start=(--set train.steps=4 --set optimizer.lr=0); fi
+  train start "${common[@]}" --device cpu "${start[@]}" || return
   common+=(--set train.steps=4)
   train cpu "${common[@]}" --device cpu --set engine.fusion=false || return
   expect $((3 - $(count_close start cpu))) 3 "losses move by more than 0.1% in 4 steps on the CPU"

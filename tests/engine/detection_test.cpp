@@ -29,7 +29,7 @@ TEST(RegionLoss, HasTheGradientOfFiniteDifferencesAtItsOwnTargets) {
   constexpr double kStep = 1e-5;
   for (const double prior_steps : {0, 1}) {
     Rig live;
-    const Tensor output = live.input(output_shape());
+    const Tensor output = live.input(output_shape()) * 0.2;  // Near enough to find a box.
     const Tensor targets = targets_for(live, output, prior_steps);
     const Shape shape = targets.shape();
     live.finish(targets, region_loss(output, targets) * 3);
@@ -47,7 +47,7 @@ TEST(RegionLoss, HasTheGradientOfFiniteDifferencesAtItsOwnTargets) {
     ASSERT_GT(spared, 0) << "a term of the loss is not checked";
 
     Rig fixed;
-    const Tensor same = fixed.input(output_shape());
+    const Tensor same = fixed.input(output_shape()) * 0.2;
     const Tensor loss = region_loss(same, reshape(fixed.numbers(found.output), shape)) * 3;
     fixed.finish(loss, loss);
     for (Index i = 0; i < element_count(output_shape()); ++i) {
