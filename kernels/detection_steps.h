@@ -1,5 +1,5 @@
 // What the CPU and the GPU do for one box or one prediction. These kernels branch on every element
-// and take a thousandth of a step, so the back ends share their arithmetic and differ in tiling.
+// and are a tiny part of a step, so the back ends share their arithmetic and differ in tiling.
 #pragma once
 
 #include <cmath>
