@@ -86,7 +86,7 @@ void Trainer::train(std::span<Member* const> pack, Index last_step, const Callba
     }
 
     executor->rest();
-    review(live, steps);
+    review(live, steps, last_step);
     std::erase_if(live,
                   [](const Member* member) { return member->result.state != State::running; });
     if (step == last_step) {
@@ -119,7 +119,7 @@ bool Trainer::run_watched(Executor& executor, const Trial& trial,
   return finished;
 }
 
-void Trainer::review(std::span<Member* const> members, Index steps_since) {
+void Trainer::review(std::span<Member* const> members, Index steps_since, Index last_step) {
   const Timed timed(timings_.validate);
   std::vector<Weights> weights(members.size());
   runtime_.pool().for_each(std::ssize(members), [&](Index i, int /*thread*/) {
@@ -134,6 +134,8 @@ void Trainer::review(std::span<Member* const> members, Index steps_since) {
     if (!(loss < kDivergedLoss) || !all_finite(member.state.weights) ||
         !all_finite(member.state.statistics))
       retire(member, State::diverged);
+    // The copies for validation take its place.
+    if (member.result.step == last_step) member.state = {};
   });
 
   validate(members, weights);
@@ -141,7 +143,7 @@ void Trainer::review(std::span<Member* const> members, Index steps_since) {
     Member& member = *members[i];
     if (member.result.state != State::running) continue;
     // Running statistics lag behind the first steps, when a sound network's loss may be huge.
-    const double limit = member.state.statistics.empty()
+    const double limit = member.trial->program->graph->statistics().empty()
                              ? data_.objective.restore_loss(kDivergedLoss)
                              : std::numeric_limits<double>::infinity();
     if (member.id.fold && !(member.curve.back().valid.at("loss") < limit)) {

@@ -35,7 +35,7 @@ class Trainer {
   /// Runs the executor, and warns if it has slowed.
   bool run_watched(Executor& executor, const Trial& trial, std::span<MemberState* const> states,
                    Index steps, const OnSteps& on_steps);
-  void review(std::span<Member* const> members, Index steps_since);
+  void review(std::span<Member* const> members, Index steps_since, Index last_step);
   void validate(std::span<Member* const> members, const std::vector<Weights>& weights);
 
   Runtime& runtime_;

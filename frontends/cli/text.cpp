@@ -17,7 +17,8 @@ std::string format_scaled(double number, const std::array<std::string_view, 5>& 
   std::size_t power = 0;
   for (; number >= 999.5 && power + 1 < units.size(); ++power) number /= 1000;
   int decimals = 0;
-  if (power > 0 && number < 99.95) decimals = number < 9.995 ? 2 : 1;
+  if ((power > 0 || number != std::round(number)) && number < 99.95)
+    decimals = number < 9.995 ? 2 : 1;
   return fmt::format("{:.{}f}{}", number, decimals, units[power]);
 }
 
