@@ -165,16 +165,16 @@ Objective::Loss Objective::loss(Tensor output, Tensor standardised_target) const
   return {loss, votes ? loss / static_cast<double>(output.size(1)) : loss};
 }
 
-std::span<float> Objective::restore(std::span<float> raw, std::int64_t rows) const {
+std::span<float> Objective::restore(std::span<float> outputs, std::int64_t rows) const {
   if (kind_ == Kind::regression) {
-    for (float& output : raw) output = static_cast<float>(output * scale_ + mean_);
+    for (float& output : outputs) output = static_cast<float>(output * scale_ + mean_);
   }
-  const std::size_t width = raw.size() / rows;
+  const std::size_t width = outputs.size() / rows;
   const std::size_t classes = classes_.size();
-  if (kind_ != Kind::classes || width == classes) return raw;
+  if (kind_ != Kind::classes || width == classes) return outputs;
   for (std::int64_t row = 0; row < rows; ++row)
-    count_votes(raw.subspan(row * width, width), raw.subspan(row * classes, classes));
-  return raw.first(rows * classes);
+    count_votes(outputs.subspan(row * width, width), outputs.subspan(row * classes, classes));
+  return outputs.first(rows * classes);
 }
 
 double Objective::mean_loss(std::span<const float> outputs, std::span<const float> targets) const {

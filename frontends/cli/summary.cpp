@@ -26,7 +26,7 @@ std::string format_figure(std::string_view metric, double value) {
 
 /// Such as "0.2841 +/- 0.0042".
 std::string format_score(const TrialResult& trial, std::string_view metric) {
-  const std::string mean = format_figure(metric, trial.mean);
+  std::string mean = format_figure(metric, trial.mean);
   if (std::isnan(trial.deviation)) return mean;
   return fmt::format("{} +/- {}", mean, format_metric(trial.deviation));
 }
