@@ -135,9 +135,11 @@ describe_mpi() {
   echo "and run scripts/build -DCOVEY_MPI=ON."
 } >&2
 
-# build FOLDER [TARGET]
+# build FOLDER [TARGET...]
 build() {
-  cmake --build "$1" --parallel "$(job_count)" --target "${2:-all}"
+  local folder=$1
+  shift
+  cmake --build "$folder" --parallel "$(job_count)" --target "${@:-all}"
 } >&2
 
 # run_tests FOLDER [CTEST_OPTION...]
