@@ -39,26 +39,38 @@ ReadAhead::ReadAhead(const Plan& plan, const std::vector<Table>& tables) {
 
 void ReadAhead::begin(const kernels::Cursor& cursor) const {
   for (Index step = 0; step < steps_ahead_; ++step)
-    for_each_window(cursor, step, io::request_pages);
+    std::ranges::for_each(windows_of(cursor, step), io::request_pages);
 }
 
 double ReadAhead::await(const kernels::Cursor& cursor) const {
   if (sources_.empty()) return 0;
+  const std::vector<Bytes> later =
+      steps_ahead_ > 0 ? windows_of(cursor, steps_ahead_) : std::vector<Bytes>();
+  const std::vector<Bytes> own = windows_of(cursor, 0);
   const auto start = std::chrono::steady_clock::now();
-  if (steps_ahead_ > 0) for_each_window(cursor, steps_ahead_, io::request_pages);
-  for_each_window(cursor, 0, io::await_pages);
+  std::ranges::for_each(later, io::request_pages);
+  // Even in memory, scattered rows each cost a walk of the page tables. Prefetches overlap those.
+  for (const Bytes& window : own) {
+    __builtin_prefetch(&window.front());
+    __builtin_prefetch(&window.back());
+  }
+  std::ranges::for_each(own, io::await_pages);
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 /// Of a large image, only the lines that the step will show.
-void ReadAhead::for_each_window(kernels::Cursor cursor, Index steps_later, Action action) const {
+std::vector<ReadAhead::Bytes> ReadAhead::windows_of(kernels::Cursor cursor,
+                                                    Index steps_later) const {
   cursor.step += steps_later;
   std::vector<std::int32_t> rows(order_.batch);
   kernels::cpu::run(kernels::BatchRows{.order = order_,
                                        .cursor = {&cursor},
                                        .list = {const_cast<void*>(list_)},
                                        .rows = {rows.data()}});
+  std::vector<Bytes> windows;
+  windows.reserve(sources_.size() * rows.size());
   for (const auto& [window, ranges, bytes] : sources_) {
+    for (const std::int32_t row : rows) __builtin_prefetch(&ranges[row]);
     for (Index i = 0; i < order_.batch; ++i) {
       const kernels::ImageRange& image = ranges[rows[i]];
       Index first = 0;
@@ -71,10 +83,11 @@ void ReadAhead::for_each_window(kernels::Cursor cursor, Index steps_later, Actio
         last = std::clamp<Index>(std::max<Index>(at.line, other_end), 0, last);
       }
       const Index line_bytes = image.bytes() / image.lines;
-      action({bytes + image.start + first * line_bytes,
-              static_cast<std::size_t>((last + 1 - first) * line_bytes)});
+      windows.emplace_back(bytes + image.start + first * line_bytes,
+                           (last + 1 - first) * line_bytes);
     }
   }
+  return windows;
 }
 
 }  // namespace covey::engine

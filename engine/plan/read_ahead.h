@@ -30,8 +30,8 @@ class ReadAhead {
     const std::byte* bytes;
   };
 
-  using Action = void (*)(std::span<const std::byte>);
-  void for_each_window(kernels::Cursor cursor, Index steps_later, Action action) const;
+  using Bytes = std::span<const std::byte>;
+  std::vector<Bytes> windows_of(kernels::Cursor cursor, Index steps_later) const;
 
   kernels::BatchOrder order_;
   const void* list_ = nullptr;
