@@ -2,6 +2,7 @@
 #include "io/pages.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -50,6 +51,12 @@ void await_pages(std::span<const std::byte> bytes) {
   };
   for (std::size_t at = 0; at < bytes.size(); at += page_bytes()) touch(bytes[at]);
   if (!bytes.empty()) touch(bytes.back());
+}
+
+std::int64_t page_faults() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_minflt + usage.ru_majflt;
 }
 
 }  // namespace covey::io

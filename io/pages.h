@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 
@@ -33,5 +34,8 @@ void expect_scattered_reads(std::span<const std::byte> bytes);
 void request_pages(std::span<const std::byte> bytes);
 /// Returns once it has been read.
 void await_pages(std::span<const std::byte> bytes);
+
+/// Of the calling thread so far, whether or not they needed the disk.
+std::int64_t page_faults();
 
 }  // namespace covey::io

@@ -1,8 +1,6 @@
 // Reading ahead of a member's steps.
 #include "engine/plan/read_ahead.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <chrono>
 
@@ -15,13 +13,6 @@ namespace {
 /// Enough requests in flight for a disk or a network, in a few megabytes.
 constexpr Index kRowsAhead = 1024;
 constexpr Index kSamplesAhead = 16 << 20;
-
-/// Of this thread so far, whether or not they needed the disk.
-long page_faults() {
-  rusage usage{};
-  getrusage(RUSAGE_THREAD, &usage);
-  return usage.ru_minflt + usage.ru_majflt;
-}
 
 }  // namespace
 
@@ -56,13 +47,13 @@ double ReadAhead::await(const kernels::Cursor& cursor) const {
   const std::vector<Bytes> later =
       steps_ahead_ > 0 ? windows_of(cursor, steps_ahead_) : std::vector<Bytes>();
   const std::vector<Bytes> own = windows_of(cursor, 0);
-  const long faults_before = page_faults();
+  const std::int64_t faults_before = io::page_faults();
   const auto start = std::chrono::steady_clock::now();
   std::ranges::for_each(later, io::request_pages);
   std::ranges::for_each(own, io::await_pages);
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
   // Rows that were all in memory kept nothing waiting: the step would have had to read them anyway.
-  return later.empty() && page_faults() == faults_before ? 0 : taken.count();
+  return later.empty() && io::page_faults() == faults_before ? 0 : taken.count();
 }
 
 /// Of a large image, only the lines that the step will show.
