@@ -84,11 +84,13 @@ class Parser {
     app_.require_subcommand(0, 1);
     if (demo_model(program) != nullptr) add_demo();
     add_train();
+    add_resume();
     add_predict();
     add_evaluate();
     add_inspect();
     add_import();
     add_export();
+    add_report();
     add_models();
     add_selftest();
     // Set last, since a command would inherit it.
@@ -199,6 +201,20 @@ class Parser {
                            "sequential --train table.csv --set data.target_column=species"});
   }
 
+  void add_resume() {
+    auto [command, arguments] =
+        add_command("resume", "Go on with a run that has stopped, or add trials", resume_command);
+    add(command, "DIR", "", arguments.folder, "The run folder")->required();
+    add(command, "--train", "PATH...", arguments.train, "Where the training data has moved to");
+    add(command, "--valid", "PATH...", arguments.valid, "Where the validation data has moved to");
+    add(command, "--test", "PATH...", arguments.test, "Where the test data has moved to");
+    add_set(command, arguments.assignments);
+    add(command, "--pack", "N", arguments.pack, "Put at most N members in a pack")
+        ->check(check_count);
+    add_device(command);
+    add_examples(command, {"runs/first", "runs/first --set sweep.trials=60"});
+  }
+
   void add_predict() {
     auto [command, arguments] =
         add_command("predict", "Score, classify, denoise or find objects with a trained model",
@@ -213,6 +229,8 @@ class Parser {
     command.add_flag("--json", arguments.json, "Give a detector's boxes as JSON in place of CSV");
     add(command, "--draw", "PATH", arguments.draw,
         "Draw a detector's boxes: a folder or one image file");
+    command.add_flag("--mutations", arguments.mutations,
+                     "Give the change in score for every substitution in each sequence");
     add_device(command);
     add_examples(command,
                  {"runs/first candidates.fa", "runs/resnet photos --out classes.tsv",
@@ -256,10 +274,21 @@ class Parser {
     auto [command, arguments] =
         add_command("export", "Write a model or one member to a file of its own", export_command);
     add_model_file(command, arguments.file);
-    add(command, "OUT", "", arguments.out, "A .covey file, or .safetensors for PyTorch")
+    add(command, "OUT", "", arguments.out, "A .covey, .safetensors, .onnx or .meme file")
         ->required();
     add_member(command, arguments.member);
+    add(command, "--data", "PATH...", arguments.data,
+        "The sequences that motifs are built from (default: the training data)");
+    add_set(command, arguments.assignments);
+    add_device(command);
     add_examples(command, {"runs/resnet resnet.safetensors --member t001.f0.s0"});
+  }
+
+  void add_report() {
+    auto [command, arguments] =
+        add_command("report", "Write a run's report.html, also while it runs", report_command);
+    add(command, "DIR", "", arguments.folder, "The run folder")->required();
+    add_examples(command, {"runs/first"});
   }
 
   void add_models() {

@@ -93,12 +93,13 @@ int run_program(int argc, const char* const* argv, Program program) {
   const mpi::Launcher launcher = mpi::find_launcher();
   mpi::undo_default_binding();
   if (launcher.ranks > 1) {
-    if (argc > 1 && std::string_view(argv[1]) == "train")
-      return run_as_rank(launcher, program, command);
+    const std::string_view name = argc > 1 ? argv[1] : "";
+    if (name == "train" || name == "resume") return run_as_rank(launcher, program, command);
     if (launcher.rank != 0) return 0;
-    console.report({.text = fmt::format("only train uses several ranks, so rank 0 of {} runs this "
-                                        "alone; with COVEY_MPI=off each would run its own command",
-                                        launcher.ranks)});
+    console.report(
+        {.text = fmt::format("only train and resume use several ranks, so rank 0 of {} runs this "
+                             "alone; with COVEY_MPI=off each would run its own command",
+                             launcher.ranks)});
   }
   return tell(console, ending_of(command));
 }

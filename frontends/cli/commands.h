@@ -21,7 +21,7 @@ struct Program {
   bool one_model = false;  ///< Then no command takes a MODEL argument.
   Context context{};       ///< With --device and --threads; its messages go to the console.
   Console& console;
-  Ranks* ranks = nullptr;  ///< For train, if a launcher has started several.
+  Ranks* ranks = nullptr;  ///< For train and resume, if a launcher has started several.
 
   /// The model that a MODEL argument means.
   const Model& model(const std::string& argument) const {
@@ -58,6 +58,21 @@ struct TrainArguments {
 };
 void train_command(const Program& program, const TrainArguments& arguments);
 
+struct ResumeArguments {
+  std::string folder{};
+  std::vector<std::string> train{};
+  std::vector<std::string> valid{};
+  std::vector<std::string> test{};
+  Assignments assignments{};
+  std::int64_t pack = 0;
+};
+void resume_command(const Program& program, const ResumeArguments& arguments);
+
+struct ReportArguments {
+  std::string folder{};
+};
+void report_command(const Program& program, const ReportArguments& arguments);
+
 struct PredictArguments {
   std::string file{};
   std::vector<std::string> inputs{};
@@ -67,6 +82,7 @@ struct PredictArguments {
   bool raw = false;
   bool json = false;
   std::string draw{};
+  bool mutations = false;
 };
 void predict_command(const Program& program, const PredictArguments& arguments);
 
@@ -97,6 +113,8 @@ struct ExportArguments {
   std::string file{};
   std::string out{};
   std::string member{};
+  std::vector<std::string> data{};
+  Assignments assignments{};
 };
 void export_command(const Program& program, const ExportArguments& arguments);
 
