@@ -1,7 +1,9 @@
-// Builds JSON for other programs to read.
+// Builds JSON for other programs to read, and guards the parsing of theirs.
 #include "io/json.h"
 
 #include <nlohmann/json.hpp>
+
+#include "io/limits.h"
 
 namespace covey::io {
 namespace {
@@ -35,6 +37,19 @@ std::string format_json(const Settings& fields) {
     (*object)[key.substr(start)] = to_json(value);
   }
   return root.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+bool is_nested_too_deeply(std::string_view json) {
+  std::int64_t depth = 0;
+  bool quoted = false;
+  for (std::size_t i = 0; i < json.size() && depth <= kMaxNesting; ++i) {
+    const char letter = json[i];
+    if (letter == '"') quoted = !quoted;
+    if (quoted && letter == '\\') ++i;
+    if (!quoted && (letter == '[' || letter == '{')) ++depth;
+    if (!quoted && (letter == ']' || letter == '}')) --depth;
+  }
+  return depth > kMaxNesting;
 }
 
 }  // namespace covey::io

@@ -1,0 +1,39 @@
+// The limits on what covey reads. Each lies well above real use, and docs/limits.md states them.
+#pragma once
+
+#include <cstdint>
+
+namespace covey::io {
+
+constexpr std::int64_t kKibibyte = std::int64_t{1} << 10;
+constexpr std::int64_t kMebibyte = std::int64_t{1} << 20;
+constexpr std::int64_t kGibibyte = std::int64_t{1} << 30;
+
+/// Of a line of text, and of the cells in a table's row.
+constexpr std::int64_t kMaxLineBytes = 64 * kMebibyte;
+constexpr std::int64_t kMaxCells = 1'000'000;
+
+/// Gzipped text is streamed and has no size to check beforehand. Once it has given
+/// kFreelyUnpackedBytes, it may give kMaxUnpackRatio times what has been read.
+constexpr std::int64_t kFreelyUnpackedBytes = 64 * kMebibyte;
+constexpr std::int64_t kMaxUnpackRatio = 200;
+/// Of one array in a .npz or a .gz file, by its header.
+constexpr std::int64_t kMaxUnpackedArrayBytes = 256 * kGibibyte;
+
+/// Of one image file: 16,384 x 16,384, and that with four floats to a pixel.
+constexpr std::int64_t kMaxImagePixels = std::int64_t{1} << 28;
+constexpr std::int64_t kMaxImageBytes = 4 * kGibibyte;
+constexpr int kMaxJpegScans = 500;
+
+constexpr std::int64_t kMaxNumpyHeaderBytes = 32 * kKibibyte;
+constexpr std::int64_t kMaxSafetensorsHeaderBytes = 16 * kMebibyte;
+constexpr std::int64_t kMaxCheckpointHeaderBytes = kGibibyte;
+constexpr std::int64_t kMaxSpecBytes = kMebibyte;
+
+/// Of lists, tables and elements within each other, in TOML, JSON, XML and YAML.
+constexpr int kMaxNesting = 64;
+
+/// Of one run: trials x folds x seeds, and the refits.
+constexpr std::int64_t kMaxMembers = 1'000'000;
+
+}  // namespace covey::io
