@@ -140,6 +140,13 @@ bool Predictor::denoises() const { return data_->model.task == Task::denoising; 
 
 bool Predictor::detects() const { return data_->model.task == Task::detection; }
 
+std::string Predictor::alphabet() const {
+  const engine::ResolvedSpec& spec = data_->spec;
+  const bool chose_sequences = spec.has("data.kind") && spec["data.kind"] == Value("sequences");
+  if (data_->model.task != Task::sequences && !chose_sequences) return "";
+  return spec["data.alphabet"] == Value("rna") ? "ACGU" : "ACGT";
+}
+
 std::vector<std::string> Predictor::classes() const {
   return engine::Objective::from(data_->checkpoint.task).classes();
 }

@@ -16,6 +16,8 @@ struct Predictor::Data {
   engine::ResolvedSpec spec;
   std::vector<Settings> settings;  ///< Of each of the checkpoint's members.
 
+  static const Data& of(const Predictor& predictor) { return *predictor.data_; }
+
   /// Its members as a scorer takes them, and their shares of the output.
   std::vector<engine::Network> networks() const;
   std::vector<double> shares() const;

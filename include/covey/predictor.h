@@ -14,6 +14,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace covey {
@@ -52,7 +53,7 @@ class Predictor {
   static Predictor import_from(const std::filesystem::path& file, const Model& model,
                                const Spec& overrides = {});
 
-  /// As a .covey file; or, if the name ends in .safetensors, one network's weights in that format.
+  /// As a .covey file, unless the name ends in .onnx, or in .safetensors for one network's weights.
   void save(const std::filesystem::path& file) const;
 
   /// Reads files or folders in the formats of the model's task, to predict.
@@ -83,6 +84,10 @@ class Predictor {
   std::vector<std::string> classes() const;
   bool denoises() const;
   bool detects() const;
+  /// "ACGT" or "ACGU" for a model of sequences; otherwise empty.
+  std::string alphabet() const;
+
+  /// The ids of its networks: one, or several for an ensemble.
   std::vector<std::string> members() const;
   Weights weights(std::string_view member) const;
 
