@@ -5,7 +5,6 @@
 
 namespace covey::io {
 
-constexpr std::int64_t kKibibyte = std::int64_t{1} << 10;
 constexpr std::int64_t kMebibyte = std::int64_t{1} << 20;
 constexpr std::int64_t kGibibyte = std::int64_t{1} << 30;
 
@@ -19,16 +18,18 @@ constexpr std::int64_t kFreelyUnpackedBytes = 64 * kMebibyte;
 constexpr std::int64_t kMaxUnpackRatio = 200;
 /// Of one array in a .npz or a .gz file, by its header.
 constexpr std::int64_t kMaxUnpackedArrayBytes = 256 * kGibibyte;
+constexpr std::int64_t kMaxArchiveArrays = 1000;
 
-/// Of one image file: 16,384 x 16,384, and that with four floats to a pixel.
-constexpr std::int64_t kMaxImagePixels = std::int64_t{1} << 28;
+/// Of one image: its samples, which is kMaxPixels (image.h) of four floats each, and its file.
 constexpr std::int64_t kMaxImageBytes = 4 * kGibibyte;
+constexpr std::int64_t kMaxImageFileBytes = 2 * kMaxImageBytes;
 constexpr int kMaxJpegScans = 500;
 
-constexpr std::int64_t kMaxNumpyHeaderBytes = 32 * kKibibyte;
+constexpr std::int64_t kMaxNumpyHeaderBytes = 32'768;
 constexpr std::int64_t kMaxSafetensorsHeaderBytes = 16 * kMebibyte;
 constexpr std::int64_t kMaxCheckpointHeaderBytes = kGibibyte;
-constexpr std::int64_t kMaxSpecBytes = kMebibyte;
+constexpr std::int64_t kMaxSpecBytes = 16 * kMebibyte;
+constexpr std::int64_t kMaxKeyBytes = 1000;
 
 /// Of lists, tables and elements within each other, in TOML, JSON, XML and YAML.
 constexpr int kMaxNesting = 64;
