@@ -11,5 +11,5 @@ endif()
 
 covey_layer(frontends/cli PUBLIC covey::covey
                           PRIVATE covey_frontends_mpi CLI11::CLI11 fmt::fmt
-                                  nlohmann_json::nlohmann_json)
+                                  nlohmann_json::nlohmann_json PkgConfig::utf8proc)
 add_library(covey::cli ALIAS covey_frontends_cli)

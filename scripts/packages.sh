@@ -20,6 +20,7 @@ build_packages=(
   libpugixml-dev
   libtiff-dev
   libtomlplusplus-dev
+  libutf8proc-dev
   libxxhash-dev
   libyaml-dev
   nlohmann-json3-dev
