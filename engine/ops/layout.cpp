@@ -17,6 +17,10 @@ void broadcast_gradient(Backward& node) {
   node.add(0, kernels::SumRows{args.rows, args.columns}, {node.dy()});
 }
 
+void sum_gradient(Backward& node) {
+  node.add(0, kernels::Broadcast{node.args<kernels::SumRows>().rows, 1}, {node.dy()});
+}
+
 void join_gradient(Backward& node) {
   const auto& args = node.args<kernels::Join>();
   const Index columns = args.a_columns + args.b_columns;
@@ -49,6 +53,13 @@ Tensor broadcast(Tensor x, const Shape& shape) {
   const Index columns = element_count(x.shape());
   return x.graph().compute(kernels::Broadcast{element_count(shape) / columns, columns}, {x},
                            {shape}, broadcast_gradient);
+}
+
+Tensor mean_of_all(Tensor x) {
+  const Index count = element_count(x.shape());
+  if (count == 1) return reshape(x, {});
+  return x.graph().compute(kernels::SumRows{count, 1}, {x}, {}, sum_gradient) /
+         static_cast<double>(count);
 }
 
 }  // namespace engine

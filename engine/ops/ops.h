@@ -26,6 +26,9 @@ Ragged common_lengths(const char* op, Tensor a, Tensor b);
 /// Repeats `x` along the leading axes of `shape`, whose tail is x's own.
 Tensor broadcast(Tensor x, const Shape& shape);
 
+/// One number.
+Tensor mean_of_all(Tensor x);
+
 struct DenseOptions {
   Index groups = 1;
   bool relu = false;

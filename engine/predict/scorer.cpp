@@ -40,7 +40,7 @@ Scorer::Scorer(Runtime& runtime, const Model& model, const ResolvedSpec& spec,
       model_(model),
       spec_(spec),
       learned_(learned),
-      objective_(Objective::from(learned)),
+      objective_(Objective::from(learned).judged_by(model, spec)),
       pack_cap_(pack_cap) {}
 
 std::unique_ptr<Graph> Scorer::record(const Settings& settings, const Inputs& inputs,

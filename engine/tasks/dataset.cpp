@@ -81,9 +81,12 @@ void check_finite(const std::vector<float>& values, std::int64_t rows, const cha
                                *bad));
 }
 
-void check_targets(const std::vector<float>& targets, std::int64_t rows) {
-  require(targets.empty() || std::ssize(targets) == rows, "there are {} targets for {} rows",
-          targets.size(), rows);
+void check_targets(const std::vector<float>& targets, std::int64_t rows, std::int64_t per_row = 1) {
+  require(per_row > 0, "a row cannot have {} targets", per_row);
+  const auto count = std::ssize(targets);
+  require(count == 0 || (count / per_row == rows && count % per_row == 0),
+          "there are {} targets for {} rows{}", count, rows,
+          per_row == 1 ? "" : fmt::format(" of {}", per_row));
   check_finite(targets, rows, "targets");
 }
 
@@ -91,14 +94,14 @@ void check_targets(const std::vector<float>& targets, std::int64_t rows) {
 
 Dataset::Dataset(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
 
-Dataset Dataset::from_arrays(Array inputs, std::vector<float> targets) {
+Dataset Dataset::from_arrays(Array inputs, std::vector<float> targets, std::int64_t targets_per_row) {
   const Shape shape = inputs.shape;
   require(shape.size() >= 2 && std::ranges::min(shape) > 0,
           "the inputs must be [rows, features...] with no empty axis, not {}", to_string(shape));
   require(element_count(shape) == std::ssize(inputs.values),
           "the inputs have {} values for the shape {}", inputs.values.size(), to_string(shape));
   check_finite(inputs.values, shape[0], "inputs");
-  check_targets(targets, shape[0]);
+  check_targets(targets, shape[0], targets_per_row);
   return Dataset(std::make_shared<Data>(Data{"the arrays", std::move(inputs), std::move(targets)}));
 }
 

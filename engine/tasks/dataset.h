@@ -61,7 +61,7 @@ const char* kind_of_rows(const Dataset& data);
 struct Dataset::Data {
   std::string source{};  ///< What messages call it.
   std::variant<Array, engine::SequenceRows, engine::ImageRows> inputs{};
-  std::vector<float> targets{};      ///< One for each row, or none.
+  std::vector<float> targets{};      ///< As many for each row, or none.
   std::vector<std::string> names{};  ///< Of the first rows; the rest, and empty ones, go by number.
   std::vector<std::string>
       classes{};  ///< If the source names them; targets are then their numbers.

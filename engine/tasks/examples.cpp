@@ -47,39 +47,25 @@ Dataset with_rows(const Dataset& data, SequenceRows rows) {
       std::make_shared<Dataset::Data>(Dataset::Data{data.data().source, std::move(rows)}));
 }
 
-}  // namespace
-
-bool Examples::lacks_negatives(const Objective& objective) const {
-  return objective.kind() == Objective::Kind::binary &&
-         std::ranges::find(targets, 0.0F) == targets.end();
+Index targets_per_row(const Dataset& data) {
+  return std::max<Index>(std::ssize(data.data().targets) / data.rows(), 1);
 }
 
-std::vector<std::int32_t> Examples::cycled(std::span<const std::int32_t> rows, Index pairs) const {
-  if (partners == 0) return {rows.begin(), rows.end()};
-  std::vector<std::int32_t> list;
-  for (Index copy = 1; copy <= std::min(kernels::ceil_div(pairs, std::ssize(rows)), partners);
-       ++copy) {
-    for (const std::int32_t row : rows) {
-      list.push_back(row);
-      list.push_back(static_cast<std::int32_t>(row + copy * drawn));
-    }
-  }
-  return list;
-}
-
-std::vector<float> Examples::targets_of(std::span<const std::int32_t> rows) const {
-  std::vector<float> result(rows.size());
-  std::ranges::transform(rows, result.begin(), [&](std::int32_t row) { return targets[row]; });
-  return result;
-}
-
-Objective choose_objective(Task task, const Dataset& train, ResolvedSpec& spec,
+Objective objective_for(const Model& model, const Dataset& train, ResolvedSpec& spec,
                            const Runtime& runtime) {
+  const Task task = model.task;
   if (task == Task::denoising) return Objective::denoising();
   if (task == Task::detection) return Objective::detection(train.data().classes);
   const std::vector<float>& targets = train.data().targets;
   const bool named = !train.data().classes.empty();
   const bool binary = !named && first_non_label(targets) == targets.end();
+  const Index per_row = targets_per_row(train);
+  if (per_row > 1) {
+    if (spec["data.objective"].text() == "classify") {
+      spec.refuse("data.objective", fmt::format("{} targets for each row are values to regress on, and no classes", per_row));
+    }
+    spec.settle("data.objective", "regress");
+  }
   if (spec["data.objective"].text() == "auto") {
     const bool labelled = binary || named || has_negatives_file(spec) || looks_like_classes(train);
     spec.settle("data.objective", labelled ? "classify" : "regress");
@@ -107,7 +93,40 @@ Objective choose_objective(Task task, const Dataset& train, ResolvedSpec& spec,
   require(std::ranges::min(targets) < std::ranges::max(targets),
           "{}: every target is {}, so there is nothing to learn", train.data().source,
           targets.front());
-  return Objective::regression(targets);
+  return model.loss ? Objective::unscaled_regression(per_row) : Objective::regression(targets, per_row);
+}
+
+}  // namespace
+
+bool Examples::lacks_negatives(const Objective& objective) const {
+  return objective.kind() == Objective::Kind::binary &&
+         std::ranges::find(targets, 0.0F) == targets.end();
+}
+
+std::vector<std::int32_t> Examples::cycled(std::span<const std::int32_t> rows, Index pairs) const {
+  if (partners == 0) return {rows.begin(), rows.end()};
+  std::vector<std::int32_t> list;
+  for (Index copy = 1; copy <= std::min(kernels::ceil_div(pairs, std::ssize(rows)), partners);
+       ++copy) {
+    for (const std::int32_t row : rows) {
+      list.push_back(row);
+      list.push_back(static_cast<std::int32_t>(row + copy * drawn));
+    }
+  }
+  return list;
+}
+
+std::vector<float> Examples::targets_of(std::span<const std::int32_t> rows) const {
+  const Index width = std::ssize(targets) / data.rows();
+  std::vector<float> result(rows.size() * width);
+  for (Index i = 0; i < std::ssize(rows); ++i)
+    std::copy_n(targets.begin() + rows[i] * width, width, result.begin() + i * width);
+  return result;
+}
+
+Objective choose_objective(const Model& model, const Dataset& train, ResolvedSpec& spec,
+                           const Runtime& runtime) {
+  return objective_for(model, train, spec, runtime).judged_by(model, spec);
 }
 
 Examples examples_of(const Dataset& data, const Dataset& negatives, const Objective& objective,
@@ -122,6 +141,10 @@ Examples examples_of(const Dataset& data, const Dataset& negatives, const Object
     return {.data = data, .drawn = data.rows()};
   require(!data.data().targets.empty() || (binary && is_sequences(data)), "{}: there are no {}",
           source, objective.classifies() ? "labels" : "values to compare with");
+  require(targets_per_row(data) == objective.targets_per_row(),
+          "{}: the model takes {} target{} for each row, but was given {}", source,
+          objective.targets_per_row(), objective.targets_per_row() == 1 ? "" : "s",
+          targets_per_row(data));
   if (objective.kind() == Objective::Kind::classes)
     return {.data = data,
             .targets = class_numbers(data, objective.classes(), runtime),

@@ -25,7 +25,7 @@ struct Examples {
 };
 
 /// Decides what the output is trained toward, and settles data.objective.
-Objective choose_objective(Task task, const Dataset& train, ResolvedSpec& spec,
+Objective choose_objective(const Model& model, const Dataset& train, ResolvedSpec& spec,
                            const Runtime& runtime);
 
 /// Checks the targets. Sequences without any are positives. `negatives` may be empty.

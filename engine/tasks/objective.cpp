@@ -8,6 +8,7 @@
 
 #include "engine/nn/metrics.h"
 #include "engine/ops/ops.h"
+#include "engine/tasks/own_loss.h"
 #include "engine/tasks/reading.h"
 
 namespace covey::engine {
@@ -35,6 +36,24 @@ double auc_of_two_classes(std::span<const float> logits, std::span<const float> 
   return auc(margins, labels);
 }
 
+/// The mean over the columns of a measure of each.
+double by_column(double (*measure)(std::span<const float>, std::span<const float>),
+                 std::span<const float> outputs, std::span<const float> targets,
+                 std::size_t columns) {
+  if (columns == 1) return measure(outputs, targets);
+  std::vector<float> own_outputs(targets.size() / columns);
+  std::vector<float> own_targets(own_outputs.size());
+  double sum = 0;
+  for (std::size_t column = 0; column < columns; ++column) {
+    for (std::size_t row = 0; row < own_outputs.size(); ++row) {
+      own_outputs[row] = outputs[row * columns + column];
+      own_targets[row] = targets[row * columns + column];
+    }
+    sum += measure(own_outputs, own_targets);
+  }
+  return sum / static_cast<double>(columns);
+}
+
 }  // namespace
 
 Objective Objective::of_classes(std::vector<std::string> names) {
@@ -44,15 +63,16 @@ Objective Objective::of_classes(std::vector<std::string> names) {
   return objective;
 }
 
-Objective Objective::unscaled_regression() {
+Objective Objective::unscaled_regression(std::int64_t per_row) {
   Objective objective;
+  objective.per_row_ = per_row;
   objective.kind_ = Kind::regression;
   return objective;
 }
 
-Objective Objective::regression(std::span<const float> targets) {
+Objective Objective::regression(std::span<const float> targets, std::int64_t per_row) {
   const auto count = static_cast<double>(targets.size());
-  Objective objective = unscaled_regression();
+  Objective objective = unscaled_regression(per_row);
   objective.mean_ = std::accumulate(targets.begin(), targets.end(), 0.0) / count;
   double squares = 0;
   for (const double target : targets)
@@ -93,7 +113,10 @@ Objective Objective::from(const Settings& learned) {
   require(get("objective") == Value("regress") && get("target_mean").is_number() &&
               get("target_scale").is_number(),
           "its task has no objective that this version of covey knows");
-  Objective objective = unscaled_regression();
+  const Value per_row = get("targets_per_row");
+  require(per_row.empty() || (per_row.is_integer() && per_row.integer() > 0),
+          "its task's targets_per_row is no count");
+  Objective objective = unscaled_regression(per_row.empty() ? 1 : per_row.integer());
   objective.mean_ = get("target_mean").real();
   objective.scale_ = get("target_scale").real();
   return objective;
@@ -108,6 +131,17 @@ void Objective::store(Settings& learned) const {
   if (kind_ != Kind::regression) return;
   learned["target_mean"] = mean_;
   learned["target_scale"] = scale_;
+  if (per_row_ > 1) learned["targets_per_row"] = per_row_;
+}
+
+Objective Objective::judged_by(const Model& model, const ResolvedSpec& spec) const {
+  if (!model.loss) return *this;
+  require(kind_ != Kind::denoising && !detects(),
+          "model {}: a {} cannot have a loss of its own, but only a classifier or a regressor",
+          model.name, learner());
+  Objective objective = *this;
+  objective.own_loss_ = std::make_shared<OwnLoss>(model, spec, outputs(), per_row_);
+  return objective;
 }
 
 const char* Objective::learner() const {
@@ -138,10 +172,16 @@ Tensor Objective::shaped(Tensor output, Tensor input, const std::string& model) 
     return output;
   }
   if (kind_ == Kind::classes && shape.size() == 3 && shape[0] == batch && shape[2] == outputs() &&
-      !info(output).ragged)
+      !info(output).ragged) {
+    require(!own_loss_, "model {}: its output is {}, but votes cannot have a loss of their own",
+            model, to_string(shape));
     return output;
+  }
   if (element_count(shape) == batch * outputs())
-    return reshape(output, kind_ == Kind::classes ? Shape{batch, outputs()} : Shape{batch});
+    return reshape(output, outputs() > 1 ? Shape{batch, outputs()} : Shape{batch});
+  require(per_row_ == 1,
+          "model {}: its output is {}, but must be [{}, {}], with a number for each target", model,
+          to_string(shape), batch, per_row_);
   require(kind_ == Kind::classes,
           "model {}: its output is {}, but must be one number for each of the batch's {} rows",
           model, to_string(shape), batch);
@@ -156,13 +196,23 @@ std::vector<float> Objective::standardised(std::vector<float> targets) const {
   return targets;
 }
 
-Objective::Loss Objective::loss(Tensor output, Tensor standardised_target) const {
+Objective::Loss Objective::loss(const Settings& trial, Tensor output, Tensor standardised_target) const {
+  if (own_loss_) {
+    const Tensor own = own_loss_->record(trial, output, standardised_target);
+    return {own, own};
+  }
   const auto loss_of = kind_ == Kind::binary    ? logistic_loss
                        : kind_ == Kind::classes ? softmax_loss
                                                 : squared_loss;
   const Tensor loss = loss_of(output, standardised_target);
   const bool votes = kind_ == Kind::classes && output.shape().size() == 3;
   return {loss, votes ? loss / static_cast<double>(output.size(1)) : loss};
+}
+
+/// Targets are labels or standardised, so an untrained network's loss is about 1. One that has blown
+/// up may well stay finite, with every ReLU dead. The scale of a model's own loss is unknown.
+double Objective::diverged_loss() const {
+  return own_loss_ ? std::numeric_limits<double>::infinity() : 1e6;
 }
 
 std::span<float> Objective::restore(std::span<float> outputs, std::int64_t rows) const {
@@ -178,6 +228,7 @@ std::span<float> Objective::restore(std::span<float> outputs, std::int64_t rows)
 }
 
 double Objective::mean_loss(std::span<const float> outputs, std::span<const float> targets) const {
+  if (own_loss_) return own_loss_->mean(outputs, targets);
   if (kind_ == Kind::binary) return mean_logistic_loss(outputs, targets);
   return kind_ == Kind::classes ? mean_softmax_loss(outputs, targets)
                                 : mean_squared_error(outputs, targets);
@@ -195,8 +246,8 @@ Metrics Objective::metrics(std::span<const float> outputs, std::span<const float
       result["accuracy"] = top_accuracy(outputs, targets);
       break;
     case Kind::regression:
-      result["pearson"] = pearson(outputs, targets);
-      result["spearman"] = spearman(outputs, targets);
+      result["pearson"] = by_column(pearson, outputs, targets, per_row_);
+      result["spearman"] = by_column(spearman, outputs, targets, per_row_);
       break;
     case Kind::denoising:
       result["psnr"] = -10 * std::log10(result["loss"]);

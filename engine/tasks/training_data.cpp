@@ -65,7 +65,7 @@ class Loader {
     require(static_cast<bool>(train), "there is no training data: give --train, or set data.train");
     const Dataset negatives = read_negatives(task_, spec_, "train", runtime_);
     if (negatives) data_.checksums["negatives"] = checksum_of(negatives);
-    data_.objective = choose_objective(model_.task, train, spec_, runtime_);
+    data_.objective = choose_objective(model_, train, spec_, runtime_);
     data_.train = examples_of(train, negatives, data_.objective, runtime_);
     data_.learned = task_.learn(data_.train.data, spec_, runtime_);
     data_.objective.store(data_.learned);

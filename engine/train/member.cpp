@@ -42,10 +42,12 @@ Objective::Loss record_loss(const Trial& trial, const TrainingData& data, Tensor
     const Tensor loss = inputs.record_loss(rows, output, trial.settings, trial.steps);
     return {loss, loss};
   }
+  const Index width = data.objective.targets_per_row();
   const Tensor target = inputs.record_target
                             ? inputs.record_target(rows)
-                            : gather_rows(rows, rows.graph().table(kTargetTable), {});
-  return data.objective.loss(output, target);
+                            : gather_rows(rows, rows.graph().table(kTargetTable),
+                                          width == 1 ? Shape{} : Shape{width});
+  return data.objective.loss(trial.settings, output, target);
 }
 
 std::unique_ptr<Graph> record_step(const Model& model, const Trial& trial,

@@ -17,9 +17,10 @@ class Dataset {
  public:
   Dataset() = default;  ///< No data.
 
-  /// `inputs` is [rows, ...]. `targets` holds a class number or a value for each row, or nothing.
-  /// For a model of images, it is [rows, height, width, channels], with white at 1.
-  static Dataset from_arrays(Array inputs, std::vector<float> targets = {});
+  /// `inputs` is [rows, ...]; for a model of images, [rows, height, width, channels], with white at
+  /// 1. `targets` holds a class number or so many values for each row, or nothing.
+  static Dataset from_arrays(Array inputs, std::vector<float> targets = {},
+                             std::int64_t targets_per_row = 1);
 
   /// Sequences of A, C, G, T or U, and N, in either case. To train on them without targets is to
   /// take them as positives, with dinucleotide shuffles for negatives.

@@ -9,6 +9,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace covey {
@@ -51,6 +52,12 @@ struct Model {
   /// classifier may instead give [batch, votes, classes]: each vote is trained by itself, and their
   /// probabilities are averaged.
   std::function<Tensor(Scope, Tensor)> forward{};
+
+  /// Optional: what is minimised and reported as "loss", in place of the task's own. The result's
+  /// mean is taken, and must be a mean over the rows. `output` and `target` are [batch], or [batch,
+  /// n] for n classes or targets; a class is given by its number, and values are not standardised.
+  /// Trials are compared by it, so unless scope.training() it cannot read a key that varies.
+  std::function<Tensor(Scope, Tensor output, Tensor target)> loss{};
 
   /// Optional: reads the files of the model's original authors.
   std::function<Imported(const std::filesystem::path&)> read_foreign{};

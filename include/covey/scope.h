@@ -49,7 +49,7 @@ class Scope {
   Tensor parameter(std::string_view name, const Shape& shape,
                    const ParameterOptions& options = {}) const;
 
-  /// How many numbers the task wants for each row: one for each class, or else 1. For a
+  /// How many numbers the task wants for each row: one for each class or target. For a
   /// detector, how many classes there are.
   std::int64_t outputs() const;
 

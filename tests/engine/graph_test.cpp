@@ -38,6 +38,7 @@ const std::array kEveryOp = std::to_array<Recipe>({
   {"maximum", [](Rig& rig) { return maximum(rig.input({3, 5}), rig.input({3, 5})); }},
   {"numbers", [](Rig& rig) { return 2 / (3 - 0.5 * rig.input({4})) + (1 + rig.input({4}) / 4 - 1); }},
   {"broadcast", [](Rig& rig) { return rig.input({5}) * rig.input({2, 3, 5}) + rig.input({}); }},
+  {"mean_of_all", [](Rig& rig) { return mean_of_all(rig.input({3, 5})); }},
   {"relu", [](Rig& rig) { return relu(rig.input({4, 5})); }},
   {"sigmoid", [](Rig& rig) { return sigmoid(rig.input({4, 5}) * 4); }},
   {"dropout", [](Rig& rig) { return nn::dropout(rig.scope("drop"), rig.input({4, 5}), 0.4); }},
