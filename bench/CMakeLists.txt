@@ -25,6 +25,6 @@ covey_program(covey-bench SOURCES kernels/main.cpp
 
 # tile-times, which bench/cores.py drives. It only calls what it times, so it is not optimized.
 covey_program(tile-times SOURCES tiles/main.cpp
-  LINK covey_engine_train covey_kernels_cpu covey::models nlohmann_json::nlohmann_json)
+  LINK covey_models covey_engine_train covey_kernels_cpu nlohmann_json::nlohmann_json)
 set_target_properties(tile-times PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 target_compile_options(tile-times PRIVATE -O0)

@@ -35,7 +35,10 @@ endif()
 
 # The PTX is of sm_90, which the driver can compile for any later device, sm_100 among them.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 89-real 90 120-real CACHE STRING "CUDA architectures")
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 89-real 90 120-real)
+  if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_CUDA_ARCHITECTURES ${CMAKE_CUDA_ARCHITECTURES} CACHE STRING "CUDA architectures")
+  endif()
 endif()
 
 enable_language(CUDA)

@@ -38,8 +38,12 @@ if(COVEY_SANITIZE)
                       -fno-omit-frame-pointer)
   target_link_options(covey_settings INTERFACE -fsanitize=${COVEY_SANITIZE})
 endif()
+# A project that has chosen no build type still wants a fast engine.
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  list(APPEND options -O3 -DNDEBUG)
+endif()
 # nvcc has its own, in kernels/cuda.
-target_compile_options(covey_settings INTERFACE "$<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:${options}>")
+target_compile_options(covey_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${options}>")
 
 # covey_layer(FOLDER [PUBLIC targets...] [PRIVATE targets...] [WITH subfolders...] [EXCEPT files...])
 #
@@ -81,6 +85,39 @@ function(covey_layer folder)
     target_link_libraries(${name} INTERFACE covey_headers ${arg_PUBLIC})
   endif()
 endfunction()
+
+# covey_shared(NAME FILE name SOVERSION number LAYERS layers... [PUBLIC targets...] [PRIVATE ...])
+#
+# The shared library covey::NAME, which is what programs link. It is made of the layers' objects, so
+# nothing is compiled twice, and it exports what cmake/exports/NAME.map lists. A test that reaches
+# inside the engine links layers instead, and never both.
+function(covey_shared name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "FILE;SOVERSION" "LAYERS;PUBLIC;PRIVATE")
+  set(target covey_shared_${name})
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports/${name}.map)
+  add_library(${target} SHARED)
+  add_library(covey::${name} ALIAS ${target})
+  foreach(layer IN LISTS arg_LAYERS)
+    get_target_property(type ${layer} TYPE)
+    if(type STREQUAL "STATIC_LIBRARY")
+      target_sources(${target} PRIVATE $<TARGET_OBJECTS:${layer}>)
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${arg_FILE} EXPORT_NAME ${name} VERSION ${PROJECT_VERSION}
+    SOVERSION ${arg_SOVERSION} LINKER_LANGUAGE CXX LINK_DEPENDS ${exports})
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${target} PUBLIC ${arg_PUBLIC}
+                                  PRIVATE covey_settings ${arg_LAYERS} ${arg_PRIVATE})
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
+  # Clang leaves a sanitizer's runtime to the program.
+  if(NOT COVEY_SANITIZE AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
+endfunction()
+
+# The C++ libraries may change their ABI with each minor version, and the C one with each major.
+set(COVEY_CXX_SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 # covey_join_cuda(TARGET): the unity build of its .cu files, which CMake has only from 3.31 on.
 function(covey_join_cuda target)

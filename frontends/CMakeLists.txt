@@ -9,7 +9,11 @@ else()
   covey_layer(frontends/mpi PRIVATE fmt::fmt EXCEPT library.cpp session.cpp wire.cpp)
 endif()
 
-covey_layer(frontends/cli PUBLIC covey::covey
-                          PRIVATE covey_frontends_mpi CLI11::CLI11 fmt::fmt
+covey_layer(frontends/cli PRIVATE covey_frontends_mpi CLI11::CLI11 fmt::fmt
                                   nlohmann_json::nlohmann_json PkgConfig::utf8proc)
-add_library(covey::cli ALIAS covey_frontends_cli)
+covey_shared(cli FILE covey_cli SOVERSION ${COVEY_CXX_SOVERSION}
+                 LAYERS covey_frontends_cli PUBLIC covey::covey)
+
+covey_layer(frontends/c)
+covey_shared(c FILE covey_c SOVERSION ${PROJECT_VERSION_MAJOR}
+               LAYERS covey_frontends_c PRIVATE covey::models)

@@ -2,12 +2,15 @@
 set(models deepbind sequential convnet resnet strip_vgg dncnn yolo)
 list(TRANSFORM models APPEND /main.cpp OUTPUT_VARIABLE mains)
 
-covey_layer(models PUBLIC covey::covey PRIVATE fmt::fmt
-                   WITH common ${models} EXCEPT main.cpp ${mains})
-add_library(covey::models ALIAS covey_models)
+covey_layer(models PRIVATE fmt::fmt WITH common ${models} EXCEPT main.cpp ${mains})
+covey_shared(models FILE covey_models SOVERSION ${COVEY_CXX_SOVERSION}
+                    LAYERS covey_models PUBLIC covey::covey)
 
 covey_program(covey SOURCES main.cpp LINK covey::cli covey::models)
+set(programs covey)
 foreach(model IN LISTS models)
   string(REPLACE "_" "-" program covey-${model})
   covey_program(${program} SOURCES ${model}/main.cpp LINK covey::cli covey::models)
+  list(APPEND programs ${program})
 endforeach()
+set(COVEY_PROGRAMS ${programs} PARENT_SCOPE)

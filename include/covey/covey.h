@@ -1,4 +1,5 @@
-// The whole engine. The built-in models are in models.h, and the command line in cli.h.
+// The whole engine. The built-in models are in models.h, the command line in cli.h, and the
+// interface for C in c_api.h. What is marked as for covey's own use is no part of the API.
 #pragma once
 
 #include <covey/boxes.h>
@@ -8,6 +9,7 @@
 #include <covey/image.h>
 #include <covey/model.h>
 #include <covey/nn.h>
+#include <covey/pack.h>
 #include <covey/predictor.h>
 #include <covey/ranks.h>
 #include <covey/scope.h>

@@ -1,3 +1,3 @@
 covey_tests(test-cuda
-  LINK covey_engine_sweep covey::models covey_kernels_cases covey_kernels_cpu
+  LINK covey_models covey_engine_pack covey_kernels_cases covey_kernels_cpu
        covey_kernels_reference covey_cuda_emulated covey_simt_dialect)

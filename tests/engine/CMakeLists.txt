@@ -1,1 +1,2 @@
-covey_tests(test-engine LINK covey_engine_sweep covey_kernels_cpu covey_kernels_reference covey::models)
+covey_tests(test-engine
+  LINK covey_models covey_engine_pack covey_kernels_cpu covey_kernels_reference)

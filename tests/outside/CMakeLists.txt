@@ -1,7 +1,7 @@
 # Programs that checks outside the test suite drive.
 
 covey_program(trace-steps SOURCES trace_steps.cpp
-              LINK covey_engine_train covey::models nlohmann_json::nlohmann_json)
+              LINK covey_models covey_engine_train nlohmann_json::nlohmann_json)
 set_target_properties(trace-steps PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_compile_options(trace-steps PRIVATE -O0)
 
