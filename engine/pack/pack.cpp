@@ -32,7 +32,9 @@ struct Pack::Data {
   };
 
   Data(Model given_model, const Splits& splits, const Spec& spec, const Context& context)
-      : model(std::move(given_model)), options{.context = context}, job(model, splits, spec, options) {
+      : model(std::move(given_model)),
+        options{.context = context},
+        job(model, splits, spec, options) {
     std::map<const engine::Program*, Index> counts;
     for (const engine::Member& member : job.members) {
       places[member.id.text()] = entries.size();
@@ -142,8 +144,8 @@ Weights Pack::weights(std::string_view member) const {
   return weights;
 }
 
-/// Gradients live only during a step. So a copy takes the step, by the very kernels that train, with
-/// an optimizer whose first moments are then the gradients and nothing else.
+/// Gradients live only during a step. So a copy takes the step, by the very kernels that train,
+/// with an optimizer whose first moments are then the gradients and nothing else.
 Weights Pack::gradients(std::string_view member) const {
   const Data::Entry& entry = data_->find(member);
   MemberState copy = entry.state;

@@ -94,7 +94,8 @@ void check_targets(const std::vector<float>& targets, std::int64_t rows, std::in
 
 Dataset::Dataset(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
 
-Dataset Dataset::from_arrays(Array inputs, std::vector<float> targets, std::int64_t targets_per_row) {
+Dataset Dataset::from_arrays(Array inputs, std::vector<float> targets,
+                             std::int64_t targets_per_row) {
   const Shape shape = inputs.shape;
   require(shape.size() >= 2 && std::ranges::min(shape) > 0,
           "the inputs must be [rows, features...] with no empty axis, not {}", to_string(shape));

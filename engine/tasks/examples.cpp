@@ -52,7 +52,7 @@ Index targets_per_row(const Dataset& data) {
 }
 
 Objective objective_for(const Model& model, const Dataset& train, ResolvedSpec& spec,
-                           const Runtime& runtime) {
+                        const Runtime& runtime) {
   const Task task = model.task;
   if (task == Task::denoising) return Objective::denoising();
   if (task == Task::detection) return Objective::detection(train.data().classes);
@@ -62,7 +62,9 @@ Objective objective_for(const Model& model, const Dataset& train, ResolvedSpec& 
   const Index per_row = targets_per_row(train);
   if (per_row > 1) {
     if (spec["data.objective"].text() == "classify") {
-      spec.refuse("data.objective", fmt::format("{} targets for each row are values to regress on, and no classes", per_row));
+      spec.refuse(
+          "data.objective",
+          fmt::format("{} targets for each row are values to regress on, and no classes", per_row));
     }
     spec.settle("data.objective", "regress");
   }
@@ -93,7 +95,8 @@ Objective objective_for(const Model& model, const Dataset& train, ResolvedSpec& 
   require(std::ranges::min(targets) < std::ranges::max(targets),
           "{}: every target is {}, so there is nothing to learn", train.data().source,
           targets.front());
-  return model.loss ? Objective::unscaled_regression(per_row) : Objective::regression(targets, per_row);
+  return model.loss ? Objective::unscaled_regression(per_row)
+                    : Objective::regression(targets, per_row);
 }
 
 }  // namespace

@@ -196,7 +196,8 @@ std::vector<float> Objective::standardised(std::vector<float> targets) const {
   return targets;
 }
 
-Objective::Loss Objective::loss(const Settings& trial, Tensor output, Tensor standardised_target) const {
+Objective::Loss Objective::loss(const Settings& trial, Tensor output,
+                                Tensor standardised_target) const {
   if (own_loss_) {
     const Tensor own = own_loss_->record(trial, output, standardised_target);
     return {own, own};
@@ -209,8 +210,8 @@ Objective::Loss Objective::loss(const Settings& trial, Tensor output, Tensor sta
   return {loss, votes ? loss / static_cast<double>(output.size(1)) : loss};
 }
 
-/// Targets are labels or standardised, so an untrained network's loss is about 1. One that has blown
-/// up may well stay finite, with every ReLU dead. The scale of a model's own loss is unknown.
+/// Targets are labels or standardised, so an untrained network's loss is about 1. One that has
+/// blown up may well stay finite, with every ReLU dead. The scale of a model's own loss is unknown.
 double Objective::diverged_loss() const {
   return own_loss_ ? std::numeric_limits<double>::infinity() : 1e6;
 }

@@ -43,10 +43,9 @@ Objective::Loss record_loss(const Trial& trial, const TrainingData& data, Tensor
     return {loss, loss};
   }
   const Index width = data.objective.targets_per_row();
-  const Tensor target = inputs.record_target
-                            ? inputs.record_target(rows)
-                            : gather_rows(rows, rows.graph().table(kTargetTable),
-                                          width == 1 ? Shape{} : Shape{width});
+  const Tensor target = inputs.record_target ? inputs.record_target(rows)
+                                             : gather_rows(rows, rows.graph().table(kTargetTable),
+                                                           width == 1 ? Shape{} : Shape{width});
   return data.objective.loss(trial.settings, output, target);
 }
 

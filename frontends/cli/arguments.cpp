@@ -11,6 +11,8 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "frontends/cli/text.h"
 
@@ -70,6 +72,15 @@ class Help : public CLI::Formatter {
     return has_value ? " " + option->get_type_name() : "";
   }
 };
+
+/// The words that follow a command. They may start with kModelWord, for the model's name.
+struct Example {
+  std::string words;
+  std::string model{};  ///< The one that it is for; empty if it is for any.
+};
+constexpr std::string_view kModelWord = "MODEL";
+/// In place of a model: for a program whose models have no example.
+constexpr const char* kOtherModel = "*";
 
 class Parser {
  public:
@@ -154,13 +165,25 @@ class Parser {
         ->check(check_count);
   }
 
-  /// The examples name built-in models, so a program with other models goes without.
-  void add_examples(CLI::App& command, const std::vector<std::string>& examples) const {
-    if (std::ranges::count(program_.models, "resnet", &Model::name) == 0 || program_.one_model)
-      return;
+  /// Shows those that suit this program's models.
+  void add_examples(CLI::App& command, const std::vector<Example>& examples) const {
+    const auto has = [&](const Example& example) {
+      return std::ranges::count(program_.models, example.model, &Model::name) > 0;
+    };
+    const bool has_own = std::ranges::any_of(examples, has);
     std::string text = "Examples:";
-    for (const std::string& example : examples) {
-      text += fmt::format("\n  {} {} {}", app_.get_name(), command.get_name(), example);
+    for (const Example& example : examples) {
+      if (!has(example) && !example.model.empty() && (has_own || example.model != kOtherModel))
+        continue;
+      std::string words = example.words;
+      if (words.starts_with(kModelWord)) {
+        if (program_.models.empty()) continue;
+        const std::string& name = has(example) ? example.model : program_.models.front().name;
+        words.replace(0, kModelWord.size(), program_.one_model ? "" : name);
+      }
+      words.erase(0, words.find_first_not_of(' '));
+      text += fmt::format("\n  {} {}{}{}", app_.get_name(), command.get_name(),
+                          words.empty() ? "" : " ", words);
     }
     command.footer(text);
   }
@@ -171,6 +194,7 @@ class Parser {
     add_run_folder(command, arguments.out);
     add_set(command, arguments.assignments);
     add_device(command);
+    add_examples(command, {{""}, {"--out runs/demo --set sweep.trials=10"}});
   }
 
   void add_train() {
@@ -194,11 +218,16 @@ class Parser {
     command.add_flag("--dry-run", arguments.dry_run,
                      "Check spec and data, print the plan, and stop");
     add_device(command);
-    add_examples(command, {"deepbind --train peaks.fa --test held-out.tsv",
-                           "resnet --train photos --set 'model.depth={grid=[18, 34, 50]}'",
-                           "resnet --train photos --set model.weights=resnet18.safetensors",
-                           "dncnn --train clean-images --set data.noise=25",
-                           "sequential --train table.csv --set data.target_column=species"});
+    add_examples(command,
+                 {{"MODEL --train peaks.fa --test held-out.tsv --out runs/first", "deepbind"},
+                  {"MODEL --train photos --set 'model.depth={grid=[18, 34, 50]}'", "resnet"},
+                  {"MODEL --train photos --set model.weights=resnet18.safetensors", "resnet"},
+                  {"MODEL --train cifar-10-batches-bin --test cifar-10-batches-bin", "strip-vgg"},
+                  {"MODEL --train clean-images --set data.noise=25", "dncnn"},
+                  {"MODEL --train voc --set model.weights=resnet18.safetensors", "yolo"},
+                  {"MODEL --train table.csv --set data.target_column=species", "sequential"},
+                  {"MODEL --train data --out runs/first", kOtherModel},
+                  {"sweep.toml --dry-run"}});
   }
 
   void add_resume() {
@@ -212,7 +241,7 @@ class Parser {
     add(command, "--pack", "N", arguments.pack, "Put at most N members in a pack")
         ->check(check_count);
     add_device(command);
-    add_examples(command, {"runs/first", "runs/first --set sweep.trials=60"});
+    add_examples(command, {{"runs/first"}, {"runs/first --set sweep.trials=60"}});
   }
 
   void add_predict() {
@@ -232,10 +261,14 @@ class Parser {
     command.add_flag("--mutations", arguments.mutations,
                      "Give the change in score for every substitution in each sequence");
     add_device(command);
-    add_examples(command,
-                 {"runs/first candidates.fa", "runs/resnet photos --out classes.tsv",
-                  "runs/dncnn noisy-images --out denoised",
-                  "runs/yolo photos --set model.threshold=0.5 --out boxes.csv --draw drawn"});
+    add_examples(
+        command,
+        {{"runs/first candidates.fa", "deepbind"},
+         {"runs/first candidates.fa --mutations", "deepbind"},
+         {"runs/resnet photos --out classes.tsv", "resnet"},
+         {"runs/dncnn noisy-images --out denoised", "dncnn"},
+         {"runs/yolo photos --set model.threshold=0.5 --out boxes.csv --draw drawn", "yolo"},
+         {"runs/first new-data", kOtherModel}});
   }
 
   void add_evaluate() {
@@ -247,6 +280,8 @@ class Parser {
     add_set(command, arguments.assignments);
     command.add_flag("--json", arguments.json, "Print one JSON object");
     add_device(command);
+    add_examples(command,
+                 {{"runs/first held-out"}, {"runs/first held-out --member t000.f0.s0 --json"}});
   }
 
   void add_inspect() {
@@ -254,6 +289,7 @@ class Parser {
         add_command("inspect", "Verify a .covey file and say what it holds", inspect_command);
     add_model_file(command, arguments.file);
     command.add_flag("--json", arguments.json, "Print one JSON object");
+    add_examples(command, {{"runs/first"}, {"runs/first/best.covey --json"}});
   }
 
   void add_import() {
@@ -267,7 +303,9 @@ class Parser {
         ->required();
     add(command, "--out", "FILE", arguments.out, "The .covey file to write (required)")->required();
     add_set(command, arguments.assignments);
-    add_examples(command, {"resnet resnet50.safetensors --out resnet50.covey"});
+    add_examples(command, {{"MODEL resnet50.safetensors --out resnet50.covey", "resnet"},
+                           {"MODEL released.txt --out released.covey", "deepbind"},
+                           {"MODEL weights.safetensors --out model.covey", kOtherModel}});
   }
 
   void add_export() {
@@ -281,14 +319,16 @@ class Parser {
         "The sequences that motifs are built from (default: the training data)");
     add_set(command, arguments.assignments);
     add_device(command);
-    add_examples(command, {"runs/resnet resnet.safetensors --member t001.f0.s0"});
+    add_examples(command, {{"runs/first model.onnx"},
+                           {"runs/first motifs.meme", "deepbind"},
+                           {"runs/first weights.safetensors --member t001.f0.s0"}});
   }
 
   void add_report() {
     auto [command, arguments] =
         add_command("report", "Write a run's report.html, also while it runs", report_command);
     add(command, "DIR", "", arguments.folder, "The run folder")->required();
-    add_examples(command, {"runs/first"});
+    add_examples(command, {{"runs/first"}});
   }
 
   void add_models() {
@@ -298,12 +338,14 @@ class Parser {
                                        : "List the models, or print one's preset as a spec",
                     models_command);
     if (!program_.one_model) add(command, "MODEL", "", arguments.model, "The model to describe");
+    add_examples(command, {{""}, {"MODEL > sweep.toml"}});
   }
 
   void add_selftest() {
     auto [command, arguments] = add_command(
         "selftest", "Check every kernel of the device against the reference", selftest_command);
     add_device(command);
+    add_examples(command, {{""}, {"--device cuda"}});
   }
 
   Program& program_;
