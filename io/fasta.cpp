@@ -4,8 +4,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "io/bases.h"
+#include "io/sequence_targets.h"
 #include "io/text.h"
 
 namespace covey::io {
@@ -39,6 +41,15 @@ void end_record(Sequences& sequences, std::int64_t header_line, const LineReader
   end_row(sequences);
 }
 
+void take_names_as_labels(Sequences& sequences) {
+  // Two records may just be numbered 0 and 1.
+  if (sequences.rows() <= 2) return;
+  std::optional<std::vector<float>> labels = labels_of_words(sequences.names);
+  if (!labels || std::ranges::min(*labels) == std::ranges::max(*labels)) return;
+  sequences.targets = std::move(*labels);
+  sequences.layout = "FASTA, with the labels in its headers";
+}
+
 }  // namespace
 
 bool is_fasta(LineReader& lines) {
@@ -49,7 +60,7 @@ bool is_fasta(LineReader& lines) {
   return false;
 }
 
-Sequences read_fasta(LineReader& lines) {
+Sequences read_fasta(LineReader& lines, const SequenceOptions& options) {
   Sequences sequences;
   sequences.layout = "FASTA";
   std::int64_t header_line = 0;
@@ -67,6 +78,7 @@ Sequences read_fasta(LineReader& lines) {
   }
   if (header_line == 0) lines.fail_file("the file holds no sequences");
   end_record(sequences, header_line, lines);
+  if (options.read_targets && options.target_column != "none") take_names_as_labels(sequences);
   return sequences;
 }
 

@@ -20,6 +20,9 @@ constexpr std::int64_t kMaxUnpackRatio = 200;
 constexpr std::int64_t kMaxUnpackedArrayBytes = 256 * kGibibyte;
 constexpr std::int64_t kMaxArchiveArrays = 1000;
 
+/// Of the windows that one file of peaks asks of a genome.
+constexpr std::int64_t kMaxPeakBases = 4 * kGibibyte;
+
 /// Of one image: its samples, which is kMaxPixels (image.h) of four floats each, and its file.
 constexpr std::int64_t kMaxImageBytes = 4 * kGibibyte;
 constexpr std::int64_t kMaxImageFileBytes = 2 * kMaxImageBytes;

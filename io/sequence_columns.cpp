@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <functional>
 #include <initializer_list>
+#include <numeric>
 
 #include "io/column_content.h"
 #include "io/column_names.h"
+#include "io/sequence_targets.h"
 #include "io/suggest.h"
 #include "io/text.h"
 
@@ -22,6 +24,8 @@ struct Column : ColumnContent {
   std::size_t index = 0;
   ColumnName name = ColumnName::unknown;
   bool taken = false;
+  bool constant = false;      ///< Its cells in the sample are all the same.
+  bool has_positive = false;  ///< Of data.positive_label.
 };
 
 using Test = std::function<bool(const Column&)>;
@@ -34,14 +38,29 @@ Test resembling(Likeness likeness) {
   return [likeness](const Column& column) { return column.likeness == likeness; };
 }
 
+std::string list_columns(const TableHeader& header, std::span<const std::size_t> indices) {
+  constexpr std::size_t kShown = 12;
+  std::vector<std::string> parts;
+  for (const std::size_t index : indices.first(std::min(indices.size(), kShown))) {
+    parts.push_back(header.describe(index));
+  }
+  if (indices.size() > kShown) parts.push_back(fmt::format("{} more", indices.size() - kShown));
+  return listing(parts, "and");
+}
+
 class Chooser {
  public:
-  Chooser(const TableReader& table, const TableHeader& header)
+  Chooser(const TableReader& table, const TableHeader& header, const SequenceOptions& options)
       : lines_(&table.lines()), header_(&header) {
     const auto rows = table.sample().subspan(header.rows_above_data);
     for (std::size_t i = 0; i < header.width; ++i) {
       Column column{describe_column(rows, i), i};
       if (!header.names.empty()) column.name = classify_column_name(header.names[i]);
+      column.label_words = column.label_words || holds_label_words(rows, i, "");
+      column.has_positive =
+          !options.positive_label.empty() && holds_label_words(rows, i, options.positive_label);
+      column.constant = std::ranges::all_of(
+          rows, [&](const TableRow& row) { return cell_at(row, i) == cell_at(rows.back(), i); });
       // pandas and R leave the head of their index empty.
       const bool unnamed = !header.names.empty() && header.names[i].empty();
       if (i == 0 && column.name == ColumnName::unknown && (unnamed || column.counts_rows)) {
@@ -49,30 +68,6 @@ class Chooser {
       }
       columns_.push_back(column);
     }
-  }
-
-  /// The column that a setting names.
-  std::size_t given(const std::string& value, std::string_view setting) const {
-    const std::vector<std::string>& names = header_->names;
-    const std::vector<std::size_t> found = first_matches({
-        [&](const Column& column) { return !names.empty() && names[column.index] == value; },
-        [&](const Column& column) {
-          return !names.empty() && lower_case(names[column.index]) == lower_case(value);
-        },
-        [&](const Column& column) { return column_number(value) == column.index + 1; },
-    });
-    if (found.size() == 1) return found[0];
-    std::string fault = "several columns have that name; give the number of one";
-    if (found.empty() && column_number(value)) {
-      fault = fmt::format("the columns are numbered 1 to {}", columns_.size());
-    } else if (found.empty() && names.empty()) {
-      fault = fmt::format("no header has that name; give a number from 1 to {}", columns_.size());
-    } else if (found.empty()) {
-      fault =
-          fmt::format("the table has {}{}", describe(matches([](const Column&) { return true; })),
-                      did_you_mean(value, names));
-    }
-    lines_->fail_file(fmt::format("{} is {}, but {}", setting, excerpt(value), fault));
   }
 
   std::size_t sequence() const {
@@ -106,6 +101,7 @@ class Chooser {
       return column.name != ColumnName::name && column.name != ColumnName::annotation;
     };
     const std::vector<std::size_t> found = first_matches({
+        [](const Column& column) { return column.has_positive; },
         named(ColumnName::label),
         named(ColumnName::measure),
         [&](const Column& column) {
@@ -177,13 +173,7 @@ class Chooser {
   }
 
   std::string describe(std::span<const std::size_t> indices) const {
-    constexpr std::size_t kShown = 12;
-    std::vector<std::string> parts;
-    for (const std::size_t index : indices.first(std::min(indices.size(), kShown))) {
-      parts.push_back(header_->describe(index));
-    }
-    if (indices.size() > kShown) parts.push_back(fmt::format("{} more", indices.size() - kShown));
-    return listing(parts, "and");
+    return list_columns(*header_, indices);
   }
 
   const LineReader* lines_;
@@ -195,14 +185,15 @@ class Chooser {
 
 SequenceColumns choose_columns(const TableReader& table, const TableHeader& header,
                                const SequenceOptions& options) {
-  Chooser chooser(table, header);
+  Chooser chooser(table, header, options);
   SequenceColumns columns;
   const bool wants_target = options.read_targets && options.target_column != "none";
   const bool sequence_is_given = !options.sequence_column.empty();
   if (sequence_is_given)
-    columns.sequence = chooser.given(options.sequence_column, kSequenceSetting);
+    columns.sequence =
+        given_column(options.sequence_column, kSequenceSetting, header, table.lines());
   if (wants_target && !options.target_column.empty()) {
-    columns.target = chooser.given(options.target_column, kTargetSetting);
+    columns.target = given_column(options.target_column, kTargetSetting, header, table.lines());
   }
   if (!sequence_is_given) columns.sequence = chooser.sequence();
   if (columns.target == columns.sequence) {
@@ -215,11 +206,48 @@ SequenceColumns choose_columns(const TableReader& table, const TableHeader& head
   if (columns.target) {
     chooser.take(*columns.target);
   } else if (wants_target) {
-    columns.blank = chooser.matches(
-        [](const Column& column) { return column.blank && column.name == ColumnName::unknown; });
+    columns.constant = chooser.matches(
+        [](const Column& column) { return column.constant && column.name == ColumnName::unknown; });
   }
   columns.name = chooser.name();
   return columns;
+}
+
+std::size_t given_column(const std::string& value, std::string_view setting,
+                         const TableHeader& header, const LineReader& lines) {
+  const std::vector<std::string>& names = header.names;
+  std::vector<std::size_t> found;
+  for (const bool exactly : {true, false}) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (exactly ? names[i] == value : lower_case(names[i]) == lower_case(value))
+        found.push_back(i);
+    }
+    if (!found.empty()) break;
+  }
+  const std::optional<std::size_t> number = column_number(value);
+  if (found.size() == 1) return found[0];
+  if (found.empty() && number && *number >= 1 && *number <= header.width) return *number - 1;
+
+  std::string fault = "several columns have that name; give the number of one";
+  if (found.empty() && number) {
+    fault = fmt::format("the columns are numbered 1 to {}", header.width);
+  } else if (found.empty() && names.empty()) {
+    fault = fmt::format("no header has that name; give a number from 1 to {}", header.width);
+  } else if (found.empty()) {
+    std::vector<std::size_t> all(header.width);
+    std::iota(all.begin(), all.end(), 0);
+    fault =
+        fmt::format("the table has {}{}", list_columns(header, all), did_you_mean(value, names));
+  }
+  lines.fail_file(fmt::format("{} is {}, but {}", setting, excerpt(value), fault));
+}
+
+void check_row_width(const TableReader& table, const TableHeader& header) {
+  const std::size_t filled = filled_size(table.cells());
+  if (table.cells().size() >= header.width && filled <= header.width) return;
+  table.fail(fmt::format("the row has {} cell{}, but {} {}", filled, filled == 1 ? "" : "s",
+                         header.names.empty() ? "the others have" : "the header has",
+                         header.width));
 }
 
 }  // namespace covey::io

@@ -4,13 +4,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
+#include <optional>
+#include <utility>
 
 #include "io/bases.h"
 #include "io/column_content.h"
 #include "io/numbers.h"
+#include "io/peak_columns.h"
 #include "io/sequence_columns.h"
+#include "io/sequence_targets.h"
 #include "io/table.h"
 #include "io/table_header.h"
 #include "io/text.h"
@@ -20,24 +22,14 @@ namespace {
 
 using Rows = std::span<const TableRow>;
 
-/// BED has a start and an end in columns 2 and 3, and GFF in columns 4 and 5.
-bool holds_coordinates(Rows rows) {
-  rows = rows.subspan(rows.size() / 2);  // The first may be a header or a track line.
+/// GFF and GTF have a start and an end in columns 4 and 5, and a strand in column 7.
+bool holds_features(Rows rows) {
   const TableRow& row = rows.back();
-  const auto has_interval_at = [&row](std::size_t column) {
-    const std::optional<std::size_t> start = column_number(cell_at(row, column));
-    const std::optional<std::size_t> end = column_number(cell_at(row, column + 1));
-    return start && end && *start <= *end;
-  };
-  if (resembles_sequence(cell_at(row, 0)) || !(has_interval_at(1) || has_interval_at(3))) {
-    return false;
-  }
-  for (std::size_t column = 0; column < row.cells.size(); ++column) {
-    if (describe_column(rows, column).likeness == Likeness::sequences) {
-      return false;
-    }
-  }
-  return true;
+  return parse_coordinate(cell_at(row, 3)) && parse_coordinate(cell_at(row, 4)) &&
+         cell_at(row, 6).size() == 1 && cell_at(row, 6).find_first_of("+-.") == 0 &&
+         row.cells.size() <= 9 && std::ranges::none_of(row.cells, [](const std::string& cell) {
+           return cell.size() > 4 && resembles_sequence(cell);
+         });
 }
 
 /// Such as "NA", "nan", "Sum" and "Avg", which are all spelled with bases and ambiguity codes.
@@ -56,18 +48,17 @@ bool has_only_long_sequences(Rows rows, std::size_t column) {
          });
 }
 
-std::string count_of_cells(std::size_t count) {
-  return fmt::format("{} cell{}", count, count == 1 ? "" : "s");
-}
-
 class RowReader {
  public:
-  RowReader(TableReader& table, TableHeader header, SequenceColumns columns)
+  RowReader(TableReader& table, TableHeader header, SequenceColumns columns,
+            const SequenceOptions& options)
       : table_(&table),
         header_(std::move(header)),
         columns_(std::move(columns)),
         only_long_sequences_(has_only_long_sequences(
-            table.sample().subspan(header_.rows_above_data), columns_.sequence)) {}
+            table.sample().subspan(header_.rows_above_data), columns_.sequence)) {
+    if (columns_.target) targets_.emplace(table, header_, *columns_.target, options.positive_label);
+  }
 
   Sequences read() && {
     for (std::size_t i = 0; i < header_.rows_above_data; ++i) table_->next();
@@ -75,30 +66,29 @@ class RowReader {
       const std::span<const std::string_view> cells = table_->cells();
       // Files joined with `cat` repeat their header.
       if (std::ranges::equal(cells, header_.names)) continue;
-      check_cells(cells);
+      check_row_width(*table_, header_);
+      check_unread(cells);
       add_sequence(cells[columns_.sequence]);
-      if (columns_.target) add_target(cells[*columns_.target], *columns_.target);
+      if (targets_) targets_->add();
       if (columns_.name) sequences_.names.emplace_back(cells[*columns_.name]);
     }
     if (sequences_.rows() == 0) table_->lines().fail_file("the file has a header but no sequences");
-    marks_.check(table_->lines());
+    if (targets_) sequences_.targets = targets_->finish();
     sequences_.layout = layout();
     return std::move(sequences_);
   }
 
  private:
-  void check_cells(std::span<const std::string_view> cells) const {
-    if (cells.size() < header_.width || filled_size(cells) > header_.width) {
-      table_->fail(fmt::format("the row has {}, but {} {}", count_of_cells(filled_size(cells)),
-                               header_.names.empty() ? "the others have" : "the header has",
-                               header_.width));
-    }
-    for (const std::size_t column : columns_.blank) {
-      if (cells[column].empty()) continue;
+  /// A file that is sorted by its labels shows only one of them in the sample.
+  void check_unread(std::span<const std::string_view> cells) const {
+    for (const std::size_t column : columns_.constant) {
+      const std::string_view usual = cell_at(table_->sample().back(), column);
+      if (cells[column] == usual) continue;
       table_->fail(fmt::format(
-          "{} holds {}, but is empty in the first rows; fill it in, or set data.target_column to "
-          "\"none\"",
-          header_.describe(column), excerpt(cells[column])));
+          "{} holds {}, but {} in the first rows, so it may be the target; set data.target_column "
+          "to {} or to \"none\"",
+          header_.describe(column), excerpt(cells[column]),
+          usual.empty() ? "is empty" : excerpt(usual), column + 1));
     }
   }
 
@@ -122,27 +112,10 @@ class RowReader {
     end_row(sequences_);
   }
 
-  void add_target(std::string_view cell, std::size_t column) {
-    const std::optional<double> number = parse_number(cell);
-    if (!number || std::abs(*number) > std::numeric_limits<float>::max()) fail_target(cell, column);
-    marks_.see(cell, table_->line_number());
-    sequences_.targets.push_back(static_cast<float>(*number));
-  }
-
-  [[noreturn]] void fail_target(std::string_view cell, std::size_t column) const {
-    std::string_view fault =
-        "which is not a number; write labels as 0 and 1 and values as plain numbers";
-    if (is_missing(cell)) fault = "but every row needs a finite number; fill it in, remove the row";
-    if (parse_number(cell)) fault = "which is too large for 32 bits; rescale the column";
-    table_->fail(fmt::format(
-        "the target in {} is {}, {}, or set data.target_column to another column or to \"none\"",
-        header_.describe(column), cell.empty() ? "empty" : excerpt(cell), fault));
-  }
-
   std::string layout() const {
     if (header_.width == 1) return "one sequence per line";
     std::string text = "sequences in " + header_.describe(columns_.sequence);
-    if (columns_.target) text += ", targets in " + header_.describe(*columns_.target);
+    if (targets_) text += ", " + targets_->layout();
     if (columns_.name) text += ", names in " + header_.describe(*columns_.name);
     return text;
   }
@@ -151,26 +124,25 @@ class RowReader {
   TableHeader header_;
   SequenceColumns columns_;
   bool only_long_sequences_;
-  DecimalMarks marks_;
+  std::optional<TargetReader> targets_;
   Sequences sequences_;
 };
 
 }  // namespace
 
-Sequences read_sequence_table(LineReader& lines, const SequenceOptions& options) {
-  TableReader table(lines);
-  if (table.sample().empty()) lines.fail_file("the file holds only empty lines and comments");
-  if (options.sequence_column.empty() && holds_coordinates(table.sample())) {
+Sequences read_sequence_table(TableReader& table, const SequenceOptions& options) {
+  const LineReader& lines = table.lines();
+  if (options.sequence_column.empty() && holds_features(table.sample())) {
     lines.fail_file(
-        "the file holds coordinates (BED, narrowPeak or GFF), not sequences; take the sequences "
-        "from a genome FASTA, for example with `bedtools getfasta`");
+        "the file holds the coordinates of features (GFF or GTF); convert it to BED, and set "
+        "data.genome");
   }
   TableHeader header = find_header(table, options);
   if (header.rows_above_data == table.sample().size()) {
     lines.fail_file("the file has a header but no sequences");
   }
   SequenceColumns columns = choose_columns(table, header, options);
-  return RowReader(table, std::move(header), std::move(columns)).read();
+  return RowReader(table, std::move(header), std::move(columns), options).read();
 }
 
 }  // namespace covey::io

@@ -4,10 +4,15 @@
 #include <covey/error.h>
 #include <fmt/core.h>
 
+#include <utility>
+#include <variant>
+
 #include "io/bases.h"
 #include "io/fasta.h"
 #include "io/line_reader.h"
+#include "io/peak_windows.h"
 #include "io/sequence_table.h"
+#include "io/sets/sets.h"
 
 namespace covey::io {
 namespace {
@@ -29,12 +34,49 @@ void refuse_other_formats(LineReader& lines) {
   }
 }
 
+std::variant<Sequences, Peaks> read_sequences_or_peaks(const std::filesystem::path& file,
+                                                       const SequenceOptions& options) {
+  LineReader lines(file);
+  refuse_other_formats(lines);
+  if (is_fasta(lines)) return read_fasta(lines, options);
+  skip_browser_lines(lines);
+  TableReader table(lines);
+  if (table.sample().empty()) lines.fail_file("the file holds only empty lines and comments");
+  const std::optional<PeakColumns> columns = find_peak_columns(table, options);
+  if (!columns) return read_sequence_table(table, options);
+  if (options.genome.empty()) {
+    lines.fail_file(
+        "the file holds the coordinates of peaks, so a genome is needed; name its FASTA file with "
+        "--set data.genome=PATH");
+  }
+  return read_peaks(table, *columns, options);
+}
+
 }  // namespace
 
 Sequences read_sequences(const std::filesystem::path& file, const SequenceOptions& options) {
-  LineReader lines(file);
-  refuse_other_formats(lines);
-  return is_fasta(lines) ? read_fasta(lines) : read_sequence_table(lines, options);
+  return std::move(read_sequence_files({&file, 1}, options, {}).front());
+}
+
+std::vector<Sequences> read_sequence_files(std::span<const std::filesystem::path> files,
+                                           const SequenceOptions& options,
+                                           const Services& services) {
+  std::vector<Sequences> result(files.size());
+  std::vector<Peaks> peaks;
+  std::vector<std::size_t> places;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    std::variant<Sequences, Peaks> content = read_sequences_or_peaks(files[i], options);
+    if (auto* sequences = std::get_if<Sequences>(&content)) {
+      result[i] = std::move(*sequences);
+    } else {
+      peaks.push_back(std::get<Peaks>(std::move(content)));
+      places.push_back(i);
+    }
+  }
+  if (peaks.empty()) return result;
+  std::vector<Sequences> windows = cut_peak_windows(peaks, options, services);
+  for (std::size_t i = 0; i < places.size(); ++i) result[places[i]] = std::move(windows[i]);
+  return result;
 }
 
 void append_sequence(Sequences& sequences, std::string_view letters, std::string_view place) {

@@ -40,6 +40,8 @@ class AnyTask final : public TaskDefinition {
   Dataset read(const ReadRequest& request, const ResolvedSpec& spec,
                Runtime& runtime) const override {
     if (spec["data.kind"].text() != "auto") return task_in(spec).read(request, spec, runtime);
+    // Peaks on chromosomes 1, 2, 3... would pass for a table of numbers.
+    if (!spec["data.genome"].empty()) return sequence_task().read(request, spec, runtime);
     const auto kind = static_cast<std::size_t>(io::kind_of(set_request(request, spec)));
     return task_named(kKinds.at(kind)).read(request, spec, runtime);
   }

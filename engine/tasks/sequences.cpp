@@ -16,6 +16,7 @@ using kernels::BaseRange;
 /// Lengths and window numbers are 32-bit, and padding adds to them.
 constexpr Index kMostBases = Index{1} << 30;
 
+constexpr Index kWidestPeak = 1'000'000;
 constexpr Index kLengthNotWorthSorting = 128;
 constexpr Index kPiecesPerLot = 1 << 20;
 
@@ -85,6 +86,17 @@ std::string shown_name(const std::filesystem::path& file, const ReadRequest& req
   return file.filename().string();
 }
 
+io::SequenceOptions sequence_options(const ReadRequest& request, const ResolvedSpec& spec) {
+  const auto text = [&](const char* key) { return spec[key].empty() ? "" : spec[key].text(); };
+  return {.sequence_column = text("data.sequence_column"),
+          .target_column = text("data.target_column"),
+          .read_targets = request.targets,
+          .positive_label = text("data.positive_label"),
+          .genome = text("data.genome"),
+          .peak_width = spec["data.peak_width"].integer(),
+          .skip_unreadable = spec["data.skip_unreadable"].flag()};
+}
+
 class SequenceTask final : public TaskDefinition {
  public:
   std::vector<Key> keys() const override {
@@ -102,22 +114,30 @@ class SequenceTask final : public TaskDefinition {
       {.name = "data.sequence_column", .type = text,
        .help = "A table's column of sequences, by name or by number from 1"},
       target_column_key(),
+      {.name = "data.positive_label", .type = text,
+       .help = "The label of the positives, unless it is 1, pos, yes or the like; all others are negatives"},
+      {.name = "data.genome", .type = paths,
+       .help = "The FASTA file that peaks in BED or narrowPeak files lie in",
+       .check = [](const Value& value) { return value.is_list() ? "it takes one path" : ""; }},
+      {.name = "data.peak_width", .type = integer, .fallback = 101, .min = 0, .max = kWidestPeak,
+       .help = "The bases taken around each peak's summit or middle; 0 takes peaks whole"},
+      {.name = "data.skip_unreadable", .type = flag, .fallback = false,
+       .help = "Whether peaks outside the genome, or undecodable images, are left out with a warning"},
     };
     // clang-format on
   }
 
   Dataset read(const ReadRequest& request, const ResolvedSpec& spec,
                Runtime& runtime) const override {
-    const auto column = [&](const char* key) { return spec[key].empty() ? "" : spec[key].text(); };
-    const io::SequenceOptions options{.sequence_column = column("data.sequence_column"),
-                                      .target_column = column("data.target_column"),
-                                      .read_targets = request.targets};
     const std::vector<std::filesystem::path> files = io::data_files(request.paths, request.split);
+    std::vector<io::Sequences> contents =
+        io::read_sequence_files(files, sequence_options(request, spec), services_of(runtime));
     auto data = std::make_shared<Dataset::Data>();
     data->source = files.front().string() + (files.size() > 1 ? " and the files after it" : "");
     auto& rows = data->inputs.emplace<SequenceRows>();
-    for (const std::filesystem::path& path : files) {
-      io::Sequences file = io::read_sequences(path, options);
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      const std::filesystem::path& path = files[i];
+      io::Sequences file = std::move(contents[i]);
       require(rows.ranges.empty() || file.targets.empty() == data->targets.empty(),
               "{} and {} cannot be read together: only one of them has labels or values",
               files.front().string(), path.string());

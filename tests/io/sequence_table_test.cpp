@@ -149,12 +149,58 @@ TEST_F(SequenceTable, ABadTargetIsNeverDroppedInSilence) {
   EXPECT_THAT(refused(repeat("\tACGT\n", 1500) + "1\tGG\n"), StartsWith("in:1501: column 1"));
 }
 
-TEST_F(SequenceTable, LabelsInWordsAreNeverDroppedInSilence) {
-  for (const char* text : {"ACGT,pos\nGG,neg\n", "seq,class\nACGT,x\n", "ACGT,12%\nGG,7%\n",
-                           "ACGT,liver\nGG,brain\nTT,liver\n", "ACGT\t1,234.5\n"}) {
-    EXPECT_THAT(refused(text), HasSubstr("which is not a number")) << text;
+TEST_F(SequenceTable, CommonOppositesAreLabelsByThemselves) {
+  for (const auto& [yes, no] :
+       std::vector<std::pair<std::string, std::string>>{{"pos", "neg"},
+                                                        {"Positive", "NEGATIVE"},
+                                                        {"pos", "negative"},
+                                                        {"bound", "unbound"},
+                                                        {"bound", "not bound"},
+                                                        {"binding", "non-binding"},
+                                                        {"yes", "no"},
+                                                        {"True", "FALSE"},
+                                                        {"active", "inactive"},
+                                                        {"high", "low"},
+                                                        {"peak", "background"}}) {
+    EXPECT_EQ(summary(fmt::format("ACGT,{}\nGG,{}\n", yes, no)), "ACGT GG / 1 0 / ") << yes;
+    EXPECT_EQ(summary(fmt::format("label;seq\n{};ACGT\n{};GG\n", no, yes)), "ACGT GG / 0 1 / ");
   }
-  EXPECT_EQ(summary("ACGT,True\nGG,FALSE\n"), "ACGT GG / 1 0 / ");
+  EXPECT_EQ(summary("seq,bound\nACGT,Y\nGG,N\n"), "ACGT GG / 1 0 / ");
+  EXPECT_EQ(summary("ACGT,neg\nGG,neg\n"), "ACGT GG / 0 0 / ");
+  EXPECT_THAT(read("ACGT,yes\nGG,no\n").layout, HasSubstr(R"(with "yes" as 1 and "no" as 0)"));
+}
+
+TEST_F(SequenceTable, OtherWordsNeedThePositiveLabel) {
+  const char* text = "ACGT,liver\nGG,brain\nTT,Liver\nCC,brain\nAA,heart\n";
+  EXPECT_THAT(refused(text), AllOf(StartsWith("in:1: "), HasSubstr("data.positive_label")));
+  EXPECT_THAT(read(text, {.positive_label = "liver"}).targets, ElementsAre(1, 0, 1, 0, 0));
+  EXPECT_THAT(refused(text, {.positive_label = "livre"}), HasSubstr("did you mean \"liver\"?"));
+  EXPECT_THAT(read("a,ACGT,x\nb,GG,y\n", {.positive_label = "y"}).targets, ElementsAre(0, 1));
+  for (const char* odd : {"ACGT,high\nGG,low\nTT,negative\n", "ACGT,pos\nGG,neg\nTT,poss\n"})
+    EXPECT_THAT(refused(odd), HasSubstr("data.positive_label")) << odd;
+}
+
+TEST_F(SequenceTable, ThePositiveLabelTurnsKnownWordsAndNumbersRound) {
+  EXPECT_THAT(read("ACGT,high\nGG,low\n", {.positive_label = "low"}).targets, ElementsAre(0, 1));
+  EXPECT_THAT(read("ACGT,high\nGG,high\n", {.positive_label = "low"}).targets, ElementsAre(0, 0));
+  EXPECT_THAT(read("ACGT,1\nGG,2.0\nTT,1\n", {.positive_label = "2"}).targets,
+              ElementsAre(0, 1, 0));
+}
+
+TEST_F(SequenceTable, ARememberedPositiveLabelServesLaterFiles) {
+  const SequenceOptions options{.positive_label = "liver"};
+  EXPECT_THAT(read("ACGT,0\nGG,1\n", options).targets, ElementsAre(0, 1));
+  EXPECT_THAT(read("ACGT,no\nGG,yes\n", options).targets, ElementsAre(0, 1));
+  EXPECT_THAT(read("seq,label\nACGT,brain\n", options).targets, ElementsAre(0));
+}
+
+TEST_F(SequenceTable, WhatMayBeLabelsIsNeverDroppedInSilence) {
+  for (const char* text : {"seq,class\nACGT,x\n", "ACGT,12%\nGG,7%\n", "ACGT\t1,234.5\n"})
+    EXPECT_THAT(refused(text), HasSubstr("data.target_column")) << text;
+  EXPECT_THAT(refused("ACGT,pos\nGG,neg\nTT,1\n"), StartsWith("in:3: the target"));
+  const std::string sorted = repeat("ACGT,liver\n", 1200) + "GG,brain\n";
+  EXPECT_THAT(refused(sorted), AllOf(StartsWith("in:1201: "), HasSubstr("data.target_column")));
+  EXPECT_EQ(read(sorted, {.positive_label = "liver"}).targets.back(), 0);
 }
 
 TEST_F(SequenceTable, PredictionIsNotStoppedByTargets) {

@@ -1,7 +1,8 @@
 // FASTA, single sequences, other formats, and the real files.
 #include "io/sequences.h"
 
-#include <algorithm>
+#include <map>
+#include <numeric>
 
 #include "fixture.h"
 
@@ -28,6 +29,14 @@ TEST_F(Fasta, TakesLowerCaseRnaAndAmbiguityCodes) {
   EXPECT_EQ(found.u_count, 2);
 }
 
+TEST_F(Fasta, HeadersThatAreNothingButLabelsAreTheTargets) {
+  EXPECT_THAT(read(">1\nA\n>0\nC\n>1\nG\n").targets, ElementsAre(1, 0, 1));
+  EXPECT_THAT(read(">neg\nA\n>Pos\nC\n>neg\nG\n").targets, ElementsAre(0, 1, 0));
+  EXPECT_THAT(read(">1\nA\n>0\nC\n>1\nG\n", {.target_column = "none"}).targets, IsEmpty());
+  for (const char* text : {">0\nA\n>1\nC\n", ">0\nA\n>1\nC\n>2\nG\n", ">0\nA\n>0\nC\n>0\nG\n"})
+    EXPECT_THAT(read(text).targets, IsEmpty()) << text;
+}
+
 TEST_F(Fasta, ABadLetterIsNamedWithItsLineAndRecord) {
   EXPECT_EQ(refused(">a\nACGT\n>chr2:100-201\nACGT\nMKVL\n"),
             "in:5: 'L' is not a base (record \"chr2:100-201\"); is this a protein file?");
@@ -48,16 +57,10 @@ TEST_F(OtherFormats, AFileWithoutRowsIsRefused) {
   EXPECT_EQ(refused("seq\tlabel\n"), "in: the file has a header but no sequences");
 }
 
-TEST_F(OtherFormats, CoordinatesAreNotSequences) {
-  for (const char* text : {"chr1\t100\t200\n", "track name=peaks\n1\t100\t200\tpeak\t5\t+\n",
-                           "chrom,start,end\nchr1,5,9\n", "chr1\thavana\tgene\t5\t9\t.\t+\n"}) {
-    EXPECT_THAT(refused(text), AllOf(HasSubstr("coordinates"), HasSubstr("genome"))) << text;
-  }
-}
-
 TEST_F(OtherFormats, AreRefusedByName) {
   EXPECT_THAT(refused("@read\nACGT\n+\n\"III\n"), HasSubstr("FASTQ"));
   EXPECT_THAT(refused("##fileformat=VCFv4.2\n1\t5\t.\tA\t.\n"), HasSubstr("VCF"));
+  EXPECT_THAT(refused("chr1\thavana\tgene\t5\t9\t.\t+\n"), HasSubstr("GFF"));
   EXPECT_THAT(refused("LOCUS       X  50 bp    DNA\n"), HasSubstr("GenBank"));
   EXPECT_THAT(refused("1,2\n3,4\n"), HasSubstr("no column holds DNA or RNA"));
 }
@@ -74,38 +77,52 @@ TEST(AppendSequence, AddsARowOrChangesNothing) {
   EXPECT_EQ(sequences.t_count, 0);
 }
 
-TEST(RealSequences, EachFileIsReadWhole) {
+// The counts are those of awk on the unpacked files.
+TEST(RealSequences, EachFileIsReadWholeOrRefusedForItsReason) {
   SKIP_WITHOUT_REAL_DATA();
   struct Expected {
-    const char* file;
     std::int64_t rows;
-    const char* layout;
+    std::int64_t bases;
+    std::int64_t t_count;
+    std::int64_t u_count;
+    double target_sum;
   };
-  for (const Expected& expected : std::vector<Expected>{
-           {"sequences/Gm12878.CTCF.top500.w200.fa", 500, "FASTA"},
-           {"sequences/lsgkm_NFE2.neg.fa", 644, "FASTA"},
-           {"sequences/PBM_WT1_REF_R1_combinatorial.txt.gz", 41944,
-            "sequences in column 2, targets in column 1"},
-           {"sequences/deepRAM_example-input-data.gz", 10000,
-            R"(sequences in column "sequence", targets in column "label")"},
-           {"deepbind-released/example.seq", 4, "one sequence per line"},
-           {"encode/SP1_GM12878_SP1_HudsonAlpha_B.seq.gz", 1000,
-            R"(sequences in column "seq", targets in column "Bound", names in column "EventID")"},
-       }) {
-    const Sequences found = read_sequences(testing::real_data(expected.file));
-    EXPECT_EQ(found.rows(), expected.rows) << expected.file;
-    EXPECT_EQ(found.layout, expected.layout);
+  const std::map<std::string, Expected> files{
+      {"Gm12878.CTCF.top500.w200.fa", {500, 100000, 21112, 0, 0}},
+      {"PBM_WT1_REF_R1_combinatorial.txt.gz", {41944, 2516640, 797080, 0, 679656897.75}},
+      {"deepRAM_example-input-data.gz", {10000, 1010000, 286059, 0, 2000}},
+      {"lsgkm_NFE2.neg.fa", {644, 146034, 30896, 0, 0}},
+      {"lsgkm_NFE2.pos.fa", {644, 145294, 29775, 0, 0}},
+      {"pysster_QKI_rna.pos.fasta", {1088, 217600, 0, 75238, 0}},
+  };
+  for (const auto& entry : fs::directory_iterator(testing::real_data("sequences"))) {
+    const std::string name = entry.path().filename().string();
+    SCOPED_TRACE(name);
+    if (name.ends_with(".narrowPeak")) {
+      EXPECT_THAT(refusal([&] { read_sequences(entry.path()); }),
+                  AllOf(HasSubstr("a genome is needed"), HasSubstr("data.genome")));
+      continue;
+    }
+    const Sequences found = read_sequences(entry.path());
+    const Expected& expected = files.at(name);
+    EXPECT_EQ(found.rows(), expected.rows);
+    EXPECT_EQ(std::ssize(found.bases), expected.bases);
+    EXPECT_EQ(found.t_count, expected.t_count);
+    EXPECT_EQ(found.u_count, expected.u_count);
+    // Each target is rounded to 24 bits.
+    EXPECT_NEAR(std::accumulate(found.targets.begin(), found.targets.end(), 0.0),
+                expected.target_sum, expected.target_sum * 0x1p-24);
   }
 }
 
-TEST(RealSequences, RnaIsToldFromDnaAndPeaksAreRefused) {
+TEST(RealSequences, DeepBindsOwnFilesAreReadWhole) {
   SKIP_WITHOUT_REAL_DATA();
-  const Sequences rna = read_sequences(testing::real_data("sequences/pysster_QKI_rna.pos.fasta"));
-  EXPECT_EQ(rna.t_count, 0);
-  EXPECT_EQ(rna.u_count, std::ranges::count(rna.bases, 3));
-  EXPECT_THAT(
-      refusal([] { read_sequences(testing::real_data("sequences/gimme_example1.narrowPeak")); }),
-      HasSubstr("coordinates"));
+  EXPECT_EQ(read_sequences(testing::real_data("deepbind-released/example.seq")).rows(), 4);
+  const Sequences found =
+      read_sequences(testing::real_data("encode/SP1_GM12878_SP1_HudsonAlpha_B.seq.gz"));
+  EXPECT_EQ(found.rows(), 1000);
+  EXPECT_EQ(found.layout,
+            R"(sequences in column "seq", targets in column "Bound", names in column "EventID")");
 }
 
 }  // namespace
