@@ -61,16 +61,6 @@ void paste(const Window& window, const float* scored, const Shape& shape,
   }
 }
 
-void add_seeded_noise(std::vector<float>& values, float deviation, std::uint64_t key) {
-  kernels::RandomStream random(key);
-  for (std::size_t i = 0; i < values.size(); i += 2) {
-    const float radius = deviation * std::sqrt(-2 * std::log(kernels::open_unit(random.word())));
-    const float angle = 2 * std::numbers::pi_v<float> * kernels::open_unit(random.word());
-    values[i] += radius * std::cos(angle);
-    if (i + 1 < values.size()) values[i + 1] += radius * std::sin(angle);
-  }
-}
-
 /// Calls `take` with stretches of the rows, each of at least one.
 void in_lots(const ImageRows& images, std::span<const std::int32_t> rows, Index networks,
              const std::function<void(std::span<const std::int32_t>)>& take) {
@@ -106,6 +96,16 @@ std::vector<float> with_own_channels(std::span<const std::vector<float>> parts, 
 }
 
 }  // namespace
+
+void add_seeded_noise(std::vector<float>& values, float deviation, std::uint64_t key) {
+  kernels::RandomStream random(key);
+  for (std::size_t i = 0; i < values.size(); i += 2) {
+    const float radius = deviation * std::sqrt(-2 * std::log(kernels::open_unit(random.word())));
+    const float angle = 2 * std::numbers::pi_v<float> * kernels::open_unit(random.word());
+    values[i] += radius * std::cos(angle);
+    if (i + 1 < values.size()) values[i + 1] += radius * std::sin(angle);
+  }
+}
 
 Denoiser::Denoiser(const Scorer& scorer, std::vector<Network> networks, Index window_side)
     : scorer_(scorer),

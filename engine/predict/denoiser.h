@@ -12,6 +12,9 @@
 
 namespace covey::engine {
 
+/// Adds Gaussian noise that depends on the key alone.
+void add_seeded_noise(std::vector<float>& values, float deviation, std::uint64_t key);
+
 class Denoiser {
  public:
   /// Larger images are cut into windows of about this side.

@@ -8,6 +8,7 @@
 #include <covey/error.h>
 #include <covey/image.h>
 #include <covey/model.h>
+#include <covey/motifs.h>
 #include <covey/nn.h>
 #include <covey/pack.h>
 #include <covey/predictor.h>
