@@ -70,7 +70,8 @@ std::vector<Candidate> candidates_of(const FilterBank& bank, const MotifSample& 
     std::vector<std::int32_t> rows;
     for (Index row = 0; row < std::ssize(hits) / bank.filters; ++row) {
       const Hit& hit = hits[row * bank.filters + filter];
-      if (hit.score < least || !std::isfinite(hit.score) || (bank.gated && hit.score <= 0)) continue;
+      if (hit.score < least || !std::isfinite(hit.score) || (bank.gated && hit.score <= 0))
+        continue;
       count_bases(sample.rows().row(row), hit, counts);
       rows.push_back(static_cast<std::int32_t>(row));
     }
@@ -235,9 +236,9 @@ std::vector<Motif> find_motifs(const Predictor& predictor, const Dataset& data,
 
 void write_meme(const std::filesystem::path& file, const std::vector<Motif>& motifs,
                 const Predictor& predictor) {
-  io::write_meme(file, motifs,
-                 {.letters = predictor.alphabet(),
-                  .both_strands = engine::scans_both_strands(predictor)});
+  io::write_meme(
+      file, motifs,
+      {.letters = predictor.alphabet(), .both_strands = engine::scans_both_strands(predictor)});
 }
 
 }  // namespace covey

@@ -172,14 +172,6 @@ Predictor Predictor::import_from(const fs::path& file, const Model& model, const
   });
 }
 
-void Predictor::save(const fs::path& file) const {
-  if (file.extension() == ".safetensors") {
-    engine::export_safetensors(file, data_->checkpoint, data_->spec);
-  } else {
-    io::write_checkpoint(file, data_->checkpoint);
-  }
-}
-
 FileInfo inspect(const fs::path& path) {
   const fs::path file = io::model_file(path);
   const io::Checkpoint checkpoint = io::read_checkpoint(file);

@@ -143,7 +143,8 @@ std::vector<Hit> best_hits(const FilterBank& bank, const SequenceRows& rows, Thr
   pool.for_each(kernels::ceil_div(count, kRowsInScan), [&](Index part, int /*thread*/) {
     const Index first = part * kRowsInScan;
     const Index size = std::min(kRowsInScan, count - first);
-    scan_rows(bank, rows, first, std::span(hits).subspan(first * bank.filters, size * bank.filters));
+    scan_rows(bank, rows, first,
+              std::span(hits).subspan(first * bank.filters, size * bank.filters));
   });
   return hits;
 }

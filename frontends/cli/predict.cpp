@@ -1,5 +1,6 @@
-// covey predict: for each input, a row of scores or of classes, a denoised image, or boxes.
+// covey predict: for each input, a row of scores or of classes, a mutation map, an image or boxes.
 #include <covey/error.h>
+#include <covey/motifs.h>
 #include <covey/predictor.h>
 #include <fmt/core.h>
 
@@ -8,7 +9,10 @@
 #include <charconv>
 #include <cmath>
 #include <filesystem>
+#include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "frontends/cli/commands.h"
 #include "frontends/cli/detections.h"
@@ -39,6 +43,46 @@ void append_cell(std::string& text, double number) {
                                .ptr);
 }
 
+/// Goes to standard output, or to a file that is not touched until there is something to write.
+class TableOutput {
+ public:
+  TableOutput(Console& console, std::string file) : console_(console), name_(std::move(file)) {}
+
+  /// What has not gone out yet, to append to.
+  std::string& text() { return text_; }
+  void end_line() {
+    text_ += '\n';
+    if (text_.size() >= kPieceBytes) flush();
+  }
+  /// `rows` tells the user what a file got.
+  void close(const std::string& rows) {
+    flush();
+    if (!file_) return;
+    file_->close();
+    console_.report({.text = fmt::format("wrote {} to {}", rows, name_)});
+  }
+
+ private:
+  void flush() {
+    if (!name_.empty() && !file_) file_.emplace(name_);
+    file_ ? file_->write(text_) : console_.print(text_);
+    text_.clear();
+  }
+
+  Console& console_;
+  std::string name_;
+  std::optional<OutputFile> file_;
+  std::string text_;
+};
+
+/// A column named so, or one for each of several targets.
+std::string numbered_columns(std::string_view name, std::size_t count) {
+  if (count == 1) return fmt::format("\t{}", name);
+  std::string text;
+  for (std::size_t i = 1; i <= count; ++i) text += fmt::format("\t{}_{}", name, i);
+  return text;
+}
+
 /// The columns that follow a row's name.
 class Columns {
  public:
@@ -47,10 +91,9 @@ class Columns {
     std::ranges::transform(classes_, classes_.begin(), as_cell);
   }
 
-  std::size_t outputs() const { return std::max<std::size_t>(classes_.size(), 1); }
-
-  std::string header() const {
-    if (classes_.empty()) return classifies_ ? "\tscore\tprobability" : "\tscore";
+  std::string header(std::size_t outputs) const {
+    if (classes_.empty())
+      return classifies_ ? "\tscore\tprobability" : numbered_columns("score", outputs);
     std::string text = "\tclass\tprobability";
     for (const std::string& name : classes_) text += (raw_ ? "\tlogit_" : "\tp_") + name;
     return text;
@@ -58,7 +101,7 @@ class Columns {
 
   void append(std::string& text, std::span<const float> row) const {
     if (classes_.empty()) {
-      append_cell(text, row[0]);
+      for (const float score : row) append_cell(text, score);
       if (classifies_) append_cell(text, 1 / (1 + std::exp(-double{row[0]})));
       return;
     }
@@ -77,36 +120,57 @@ class Columns {
   bool raw_;
 };
 
-void write_table(const Columns& columns, const Dataset& data, std::span<const float> outputs,
-                 const std::function<void(std::string_view)>& write) {
-  std::string text = "name" + columns.header() + "\n";
-  for (std::int64_t row = 0; row < data.rows(); ++row) {
-    text += as_cell(data.name(row));
-    columns.append(text, outputs.subspan(row * columns.outputs(), columns.outputs()));
-    text += '\n';
-    if (text.size() < kPieceBytes) continue;
-    write(text);
-    text.clear();
-  }
-  write(text);
-}
-
 void predict_table(const Program& program, const PredictArguments& arguments,
                    const Predictor& predictor, const Inputs& inputs) {
   if (!arguments.out.empty()) check_output(arguments.out, inputs);
   const Dataset data = predictor.read(inputs.data, program.context);
   const std::vector<float> outputs = predictor.predict(data, program.context);
+  const std::size_t width = outputs.size() / data.rows();
   const Columns columns(predictor, arguments);
-  if (arguments.out.empty()) {
-    write_table(columns, data, outputs,
-                [&](std::string_view text) { program.console.print(text); });
-    return;
+  TableOutput table(program.console, arguments.out);
+  table.text() = "name" + columns.header(width) + "\n";
+  for (std::int64_t row = 0; row < data.rows(); ++row) {
+    table.text() += as_cell(data.name(row));
+    columns.append(table.text(), std::span(outputs).subspan(row * width, width));
+    table.end_line();
   }
-  OutputFile file(arguments.out);
-  write_table(columns, data, outputs, [&](std::string_view text) { file.write(text); });
-  file.close();
-  const std::string rows = format_count(data.rows(), columns.outputs() > 1 ? "row" : "score");
-  program.console.report({.text = fmt::format("wrote {} to {}", rows, arguments.out)});
+  table.close(format_count(data.rows(), width > 1 ? "row" : "score"));
+}
+
+std::string mutation_header(const Predictor& predictor, std::size_t outputs) {
+  std::string text = "name\tposition\tref\talt";
+  const std::vector<std::string> classes = predictor.classes();
+  if (classes.empty()) text += numbered_columns("change", outputs);
+  for (const std::string& name : classes) text += '\t' + as_cell("change_" + name);
+  return text + '\n';
+}
+
+/// A row for each substitution.
+void predict_mutations(const Program& program, const PredictArguments& arguments,
+                       const Predictor& predictor, const Inputs& inputs) {
+  if (!arguments.out.empty()) check_output(arguments.out, inputs);
+  const Dataset data = predictor.read(inputs.data, program.context);
+  const std::string alphabet = predictor.alphabet();
+  TableOutput table(program.console, arguments.out);
+  std::int64_t substitutions = 0;
+  const auto write = [&](std::int64_t row, const MutationMap& map) {
+    const std::size_t width = map.changes.shape.back();
+    if (row == 0) table.text() = mutation_header(predictor, width);
+    const std::string name = as_cell(data.name(row));
+    for (std::size_t i = 0; i < map.sequence.size() * alphabet.size(); ++i) {
+      const std::size_t position = i / alphabet.size();
+      const char base = alphabet[i % alphabet.size()];
+      if (base == map.sequence[position]) continue;
+      table.text() +=
+          fmt::format("{}\t{}\t{}\t{}", name, position + 1, map.sequence[position], base);
+      for (const float change : std::span(map.changes.values).subspan(i * width, width))
+        append_cell(table.text(), change);
+      table.end_line();
+      ++substitutions;
+    }
+  };
+  map_mutations(predictor, data, write, program.context);
+  table.close(format_count(substitutions, "substitution"));
 }
 
 void predict_images(const Program& program, const PredictArguments& arguments,
@@ -132,11 +196,16 @@ void predict_command(const Program& program, const PredictArguments& arguments) 
   const Predictor predictor = Predictor::load(
       arguments.file, program.models,
       {.member = arguments.member, .overrides = assign_all({}, arguments.assignments)});
+  if (arguments.mutations && predictor.alphabet().empty()) {
+    throw InputError(
+        fmt::format("--mutations is for a model of sequences, and {} is none", arguments.file));
+  }
   if (predictor.detects()) return predict_boxes(program, arguments, predictor, inputs);
   if (arguments.json || !arguments.draw.empty()) {
     throw InputError(fmt::format("{} is for a detector's boxes, and {} is no detector",
                                  arguments.json ? "--json" : "--draw", arguments.file));
   }
+  if (arguments.mutations) return predict_mutations(program, arguments, predictor, inputs);
   (predictor.denoises() ? predict_images : predict_table)(program, arguments, predictor, inputs);
 }
 

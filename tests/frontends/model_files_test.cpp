@@ -89,8 +89,8 @@ TEST_F(Export, WritesAFileThatPredictsWithoutItsRun) {
 
 TEST_F(Export, RefusesAnyOtherFormat) {
   import_model();
-  EXPECT_THAT(refusal_of({"export", "model.covey", "model.onnx"}),
-              AllOf(HasSubstr("model.onnx"), HasSubstr("must end in .covey or .safetensors")));
+  EXPECT_THAT(refusal_of({"export", "model.covey", "model.pt"}),
+              AllOf(HasSubstr("model.pt"), HasSubstr("must end in .covey, .safetensors, .onnx")));
 }
 
 TEST_F(Export, NeverOverwritesItsSourceOrARun) {
