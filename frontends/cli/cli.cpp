@@ -20,6 +20,9 @@ namespace {
 
 constexpr int kFailureStatus = 1;
 constexpr int kBadInputStatus = 2;
+constexpr const char* kOutOfMemory =
+    "out of memory; use less data or a smaller model or batch, or allow the process more memory "
+    "(see `ulimit -v` and any limit of the job or container)";
 
 struct Ending {
   int status = 0;
@@ -32,11 +35,11 @@ Ending ending_of(const std::function<void()>& work) {
     // A signal after the last step lets the run finish, but a calling script should still stop.
     return {stop_requested() ? kInterruptedStatus : 0};
   } catch (const Interrupted& error) {
-    return {kInterruptedStatus, stop_requested() ? "interrupted" : error.what()};
+    return {kInterruptedStatus, error.what()};
   } catch (const InputError& error) {
     return {kBadInputStatus, error.what()};
   } catch (const std::bad_alloc&) {
-    return {kFailureStatus, "out of memory"};
+    return {kFailureStatus, kOutOfMemory};
   } catch (const std::exception& error) {
     return {kFailureStatus, error.what()};
   }

@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "frontends/cli/harmless.h"
 #include "frontends/cli/text.h"
 
 namespace covey::cli {
@@ -47,6 +48,21 @@ bool shows_color(int descriptor) {
 
 std::string paint(std::string_view text, std::string_view color) {
   return fmt::format("\x1b[{}m{}\x1b[0m", color, text);
+}
+
+/// The text without controls, but for the bold that Console::bold has put in.
+std::string keeping_bold(std::string_view text) {
+  constexpr std::string_view kOn = "\x1b[1m";
+  constexpr std::string_view kOff = "\x1b[0m";
+  std::string shown;
+  while (true) {
+    const std::size_t start = text.find(kOn);
+    const std::size_t end = text.find(kOff, start);
+    if (end == std::string_view::npos) return shown + without_controls(text);
+    const std::string_view inside = text.substr(start + kOn.size(), end - start - kOn.size());
+    shown += without_controls(text.substr(0, start)) + paint(without_controls(inside), kBold);
+    text.remove_prefix(end + kOff.size());
+  }
 }
 
 /// Asked at every redraw, since the window may be resized during a run.
@@ -100,21 +116,25 @@ std::string bar_line(const Progress& progress, std::size_t columns) {
 
 Console::Console()
     : has_bar_(is_terminal(STDERR_FILENO)),
+      shows_results_(isatty(STDOUT_FILENO) != 0),
       colors_results_(shows_color(STDOUT_FILENO)),
       colors_messages_(shows_color(STDERR_FILENO)) {}
 
 void Console::print(std::string_view text) {
   if (drops_results_) return;
   clear_bar();
+  const std::string shown =
+      colors_results_ ? keeping_bold(text)
+                      : without_controls(text, shows_results_ ? StrayBytes::spelled : StrayBytes::kept);
   const bool written =
-      std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
+      std::fwrite(shown.data(), 1, shown.size(), stdout) == shown.size() && std::fflush(stdout) == 0;
   if (!written && errno != EPIPE) {
     throw Error("cannot write to standard output: " + std::generic_category().message(errno));
   }
 }
 
 std::string Console::bold(std::string_view text) const {
-  return colors_results_ ? paint(text, kBold) : std::string(text);
+  return colors_results_ ? paint(without_controls(text), kBold) : std::string(text);
 }
 
 void Console::report(const Message& message) {
@@ -127,7 +147,7 @@ void Console::write_line(std::string_view label, std::string_view color, std::st
   clear_bar();
   const bool painted = colors_messages_ && !label.empty();
   write_to_standard_error(
-      fmt::format("{}{}\n", painted ? paint(label, color) : std::string(label), text));
+      fmt::format("{}{}\n", painted ? paint(label, color) : std::string(label), without_controls(text)));
 }
 
 void Console::show(const Progress& progress) {

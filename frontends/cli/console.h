@@ -9,6 +9,7 @@
 
 namespace covey::cli {
 
+/// Whatever it writes has its control characters spelled out, since it may hold users' text.
 class Console {
  public:
   Console();
@@ -33,6 +34,7 @@ class Console {
   void write_line(std::string_view label, std::string_view color, std::string_view text);
 
   bool has_bar_;
+  bool shows_results_;  ///< Whether they go to a terminal.
   bool colors_results_;
   bool colors_messages_;
   bool drops_results_ = false;

@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "frontends/cli/drawing.h"
+#include "frontends/cli/harmless.h"
 #include "frontends/cli/json.h"
 #include "frontends/cli/picture_files.h"
 #include "frontends/cli/text.h"
@@ -23,13 +24,6 @@ namespace fs = std::filesystem;
 double rounded_edge(float edge) { return std::round(edge * 1e2) / 1e2; }
 double rounded_score(float score) { return std::round(score * 1e6) / 1e6; }
 
-std::string csv_cell(const std::string& text) {
-  if (text.find_first_of(",;\t\"\r\n") == std::string::npos && !text.starts_with('#')) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
-}
-
 struct FoundBoxes {
   using Sink = std::function<void(std::string_view)>;
 
@@ -37,10 +31,10 @@ struct FoundBoxes {
   void write_csv(char comma, const Sink& write) const {
     write(fmt::format("image{0}class{0}score{0}xmin{0}ymin{0}xmax{0}ymax\n", comma));
     for (std::int64_t row = 0; row < data.rows(); ++row) {
-      const std::string name = csv_cell(data.name(row));
+      const std::string name = table_cell(data.name(row), comma);
       std::string text;
       for (const Box& box : images[row].boxes) {
-        text += name + comma + csv_cell(classes[box.label]);
+        text += name + comma + table_cell(classes[box.label], comma);
         text += fmt::format("{}{}", comma, rounded_score(box.score));
         for (const float edge : {box.left, box.top, box.right, box.bottom}) {
           text += fmt::format("{}{}", comma, rounded_edge(edge));

@@ -9,6 +9,7 @@
 #include <map>
 #include <set>
 
+#include "frontends/cli/harmless.h"
 #include "frontends/cli/text.h"
 
 namespace covey::cli {
@@ -29,21 +30,11 @@ bool is_read_only_format(const fs::path& file) {
   return extension == ".jpg" || extension == ".jpeg" || extension == ".bmp";
 }
 
-/// A list may name a file anywhere, but its result stays within the output folder.
-fs::path confined(const std::string& name) {
-  const fs::path path = fs::path(name).lexically_normal();
-  fs::path inside;
-  for (const fs::path& part : path.relative_path()) {
-    if (part != "..") inside /= part;
-  }
-  return inside;
-}
-
 /// PNGs and TIFFs keep their names. a.jpg gives a.png, or a.jpg.png if another source would too.
 std::vector<fs::path> files_in(const fs::path& folder, const Dataset& data,
                                std::string_view option) {
   const auto usual = [&](std::int64_t row) {
-    fs::path file = folder / confined(data.name(row));
+    fs::path file = folder / confined_path(data.name(row));
     return is_written_format(file) ? file : file.replace_extension(".png");
   };
   std::map<fs::path, int> claims;
@@ -54,7 +45,7 @@ std::vector<fs::path> files_in(const fs::path& folder, const Dataset& data,
   for (std::int64_t row = 0; row < data.rows(); ++row) {
     fs::path file = usual(row);
     if (claims[file] > 1 && !is_written_format(data.name(row))) {
-      file = folder / (confined(data.name(row)).string() + ".png");
+      file = folder / (confined_path(data.name(row)).string() + ".png");
     }
     if (!taken.insert(file).second) {
       throw InputError(fmt::format(

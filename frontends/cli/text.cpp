@@ -9,6 +9,8 @@
 #include <cmath>
 #include <utility>
 
+#include "frontends/cli/harmless.h"
+
 namespace covey::cli {
 namespace {
 
@@ -26,8 +28,17 @@ std::string shell_word(const std::string& word) {
   constexpr std::string_view kPlain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
   if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) return word;
+  // The console would spell out a control character, and the command would then name another file.
+  const bool is_shown_as_is = without_controls(word) == word;
   std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  for (const char letter : word) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (!is_shown_as_is && letter != '\n' && (byte < ' ' || byte > '~')) {
+      quoted += fmt::format(R"sh('"$(printf '\{:03o}')"')sh", byte);
+    } else {
+      quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
+    }
+  }
   return quoted + "'";
 }
 
@@ -83,9 +94,10 @@ std::vector<std::string> metric_names(const Metrics& metrics) {
   return names;
 }
 
-std::string format_table(const std::vector<Row>& rows, std::string_view indent) {
+std::string format_table(std::vector<Row> rows, std::string_view indent) {
   std::vector<std::size_t> widths;
-  for (const Row& row : rows) {
+  for (Row& row : rows) {
+    for (std::string& cell : row) cell = on_one_line(cell);
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t column = 0; column < row.size(); ++column) {
       widths[column] = std::max(widths[column], row[column].size());

@@ -29,7 +29,7 @@ std::vector<std::string> metric_names(const Metrics& metrics);
 using Row = std::vector<std::string>;
 
 /// A line for each row, with its cells in columns.
-std::string format_table(const std::vector<Row>& rows, std::string_view indent = "  ");
+std::string format_table(std::vector<Row> rows, std::string_view indent = "  ");
 
 /// The items with commas between them, indented and wrapped to a narrow terminal.
 std::string format_list(const std::vector<std::string>& items);
