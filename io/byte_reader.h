@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -17,7 +18,11 @@ class ByteReader {
  public:
   static constexpr std::size_t kBlockSize = 1 << 16;
 
-  explicit ByteReader(std::filesystem::path file);
+  /// How far gzip may grow: freely, for a caller that knows how much it needs, or as limits.h says.
+  enum class Growth : std::uint8_t { free, limited };
+
+  /// "-" is standard input.
+  explicit ByteReader(const std::filesystem::path& file, Growth growth = Growth::free);
   ~ByteReader();
   ByteReader(const ByteReader&) = delete;
   ByteReader& operator=(const ByteReader&) = delete;
@@ -29,10 +34,12 @@ class ByteReader {
   struct Gzip;
 
   void refill();
-  std::string_view inflate_block();
+  std::string inflate_block();
+  void inflate_ahead();
   [[noreturn]] void fail(std::string_view cause) const;
 
-  std::filesystem::path file_;
+  std::string name_;
+  Growth growth_;
   Descriptor descriptor_;
   std::string block_;
   std::string_view unread_;  ///< The rest of `block_`.

@@ -40,7 +40,6 @@ bool is_long_word(std::string_view cell) {
 }
 
 Likeness likeness_of(const Cells& cells) {
-  const auto is_number = [](std::string_view cell) { return parse_number(cell).has_value(); };
   // "NA" and "nan" are spelled with bases.
   const auto is_bases = [](std::string_view cell) {
     return resembles_sequence(cell) && !is_missing(cell);
@@ -53,7 +52,7 @@ Likeness likeness_of(const Cells& cells) {
                                                         : Likeness::single_bases;
   }
   if (mostly(cells, is_long_word)) return Likeness::long_words;
-  return mostly(cells, is_number) ? Likeness::none : Likeness::text;
+  return mostly(cells, resembles_number) ? Likeness::none : Likeness::text;
 }
 
 /// The cells as numbers if they are integers that rise, and else nothing.
@@ -70,10 +69,6 @@ std::vector<double> rising_integers(const Cells& cells) {
 
 }  // namespace
 
-std::string_view cell_at(const TableRow& row, std::size_t column) {
-  return column < row.cells.size() ? row.cells[column] : std::string_view();
-}
-
 ColumnContent describe_column(std::span<const TableRow> rows, std::size_t column) {
   Cells cells;
   for (const TableRow& row : rows) {
@@ -83,8 +78,8 @@ ColumnContent describe_column(std::span<const TableRow> rows, std::size_t column
 
   ColumnContent content;
   content.likeness = likeness_of(cells);
-  content.numbers =
-      mostly(cells, [](std::string_view cell) { return parse_number(cell) || is_missing(cell); });
+  content.numbers = mostly(
+      cells, [](std::string_view cell) { return resembles_number(cell) || is_missing(cell); });
   content.words = !content.numbers && mostly(cells, [](std::string_view cell) {
     return cell.size() > 1 && std::ranges::all_of(cell, is_letter);
   });

@@ -33,9 +33,6 @@ struct ColumnContent {
   bool distinct = false;      ///< No cell equals another.
 };
 
-/// Empty where the row is too short.
-std::string_view cell_at(const TableRow& row, std::size_t column);
-
 ColumnContent describe_column(std::span<const TableRow> rows, std::size_t column);
 
 }  // namespace covey::io

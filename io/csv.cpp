@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "io/numbers.h"
 #include "io/spec_file.h"
 #include "io/text.h"
 
@@ -12,13 +13,16 @@ namespace covey::io {
 namespace {
 
 std::string cell_text(const Value& value) {
-  if (value.is_text()) return value.text();
+  if (value.is_text()) {
+    const std::string& text = value.text();
+    return opens_as_formula(text) && !parse_number(text, DecimalMark::point) ? '\'' + text : text;
+  }
   if (!value.is_number() || value.is_integer()) return format_value(value);
   return std::isnan(value.real()) ? "" : fmt::format("{}", value.real());
 }
 
 void append_cell(std::string& csv, std::string_view text) {
-  if (text.find_first_of(",\"\r\n") == std::string_view::npos && trim(text) == text) {
+  if (text.find_first_of(",;\t\"\r\n") == std::string_view::npos && trim(text) == text) {
     csv += text;
     return;
   }

@@ -78,13 +78,27 @@ std::vector<fs::path> folder_files(fs::path folder, std::string_view split) {
 
 }  // namespace
 
-bool is_hidden(std::string_view name) {
-  constexpr auto kLitter =
-      std::to_array<std::string_view>({"thumbs.db", "desktop.ini", "__macosx", "lost+found"});
-  return name.starts_with('.') || std::ranges::any_of(kLitter, [name](std::string_view litter) {
+std::string shown_path(const fs::path& path) {
+  return is_standard_input(path) ? "standard input" : path.string();
+}
+
+fs::path home_of(const fs::path& file) {
+  // These are regular files where the shell has redirected one.
+  const bool is_descriptor = file == "/dev/stdin" || file.parent_path() == "/dev/fd";
+  std::error_code ignored;
+  return is_descriptor || !fs::is_regular_file(file, ignored) ? fs::path() : file.parent_path();
+}
+
+bool is_litter(std::string_view path) {
+  constexpr auto kLitter = std::to_array<std::string_view>(
+      {".ds_store", "thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "lost+found", "@eadir"});
+  const std::string_view name = path.substr(path.find_last_of("/\\") + 1);  // npos + 1 is 0.
+  return name.starts_with("._") || std::ranges::any_of(kLitter, [name](std::string_view litter) {
            return name.size() == litter.size() && lower_case(name) == litter;
          });
 }
+
+bool is_hidden(std::string_view name) { return name.starts_with('.') || is_litter(name); }
 
 std::string_view split_named(std::string_view word) {
   const std::string name = lower_case(word);
@@ -96,6 +110,7 @@ std::string_view split_named(std::string_view word) {
 
 fs::file_status data_status(const fs::path& path, std::string_view split) {
   if (path.empty()) throw InputError(fmt::format("the path of the {} data is empty", split));
+  if (is_standard_input(path)) return fs::file_status(fs::file_type::fifo);
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (status.type() == fs::file_type::not_found) fail_missing(path);
@@ -103,9 +118,16 @@ fs::file_status data_status(const fs::path& path, std::string_view split) {
   return status;
 }
 
+std::vector<fs::path> without_litter(std::span<const fs::path> paths) {
+  std::vector<fs::path> kept(paths.begin(), paths.end());
+  std::erase_if(kept, [](const fs::path& path) { return is_litter(path.native()); });
+  if (kept.empty()) kept.assign(paths.begin(), paths.end());
+  return kept;
+}
+
 std::vector<fs::path> data_files(std::span<const fs::path> paths, std::string_view split) {
   std::vector<fs::path> files;
-  for (const fs::path& path : paths) {
+  for (const fs::path& path : without_litter(paths)) {
     if (fs::is_directory(data_status(path, split))) {
       std::ranges::move(folder_files(path, split), std::back_inserter(files));
     } else {

@@ -8,14 +8,22 @@ namespace covey::io {
 constexpr std::int64_t kMebibyte = std::int64_t{1} << 20;
 constexpr std::int64_t kGibibyte = std::int64_t{1} << 30;
 
-/// Of a line of text, and of the cells in a table's row.
-constexpr std::int64_t kMaxLineBytes = 64 * kMebibyte;
+/// Of a line of text, which may be a human chromosome, and of the cells in a table's row.
+constexpr std::int64_t kMaxLineBytes = 256 * kMebibyte;
 constexpr std::int64_t kMaxCells = 1'000'000;
 
-/// Gzipped text is streamed and has no size to check beforehand. Once it has given
-/// kFreelyUnpackedBytes, it may give kMaxUnpackRatio times what has been read.
+/// Gzipped text is streamed and has no size to check beforehand. It may be of any size, but gives
+/// at most kFreelyUnpackedBytes in a row while it has grown more than kMaxUnpackRatio times.
 constexpr std::int64_t kFreelyUnpackedBytes = 64 * kMebibyte;
-constexpr std::int64_t kMaxUnpackRatio = 200;
+constexpr std::int64_t kMaxUnpackRatio = 100;
+
+/// Of the label files that are parsed whole, and of a YAML file's anchors, aliases and tags.
+constexpr std::int64_t kMaxXmlBytes = 16 * kMebibyte;
+constexpr std::int64_t kMaxYamlBytes = 2 * kMebibyte;
+constexpr std::int64_t kMaxYamlReferences = 1000;
+/// Of a name in COCO's JSON or in YAML, which many boxes or aliases may repeat.
+constexpr std::int64_t kMaxNameBytes = 4096;
+
 /// Of one array in a .npz or a .gz file, by its header.
 constexpr std::int64_t kMaxUnpackedArrayBytes = 256 * kGibibyte;
 constexpr std::int64_t kMaxArchiveArrays = 1000;

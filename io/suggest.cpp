@@ -69,10 +69,13 @@ std::optional<Distance> distance(std::string_view word, std::string_view known) 
 }  // namespace
 
 std::string did_you_mean(std::string_view word, std::span<const std::string> known) {
+  constexpr std::size_t kLongestSlip = 200;  // The distance takes the product of two lengths.
+  if (word.size() > kLongestSlip) return "";
   const std::string lower = lower_case(word);
   const std::string* best = nullptr;
   Distance least;
   for (const std::string& candidate : known) {
+    if (candidate.size() > kLongestSlip) continue;
     const std::optional<Distance> found = distance(lower, lower_case(candidate));
     if (found && (best == nullptr || *found < least)) {
       best = &candidate;

@@ -26,9 +26,15 @@ std::size_t filled_size(const Cells& cells) {
   return size;
 }
 
+/// Empty where the row is too short.
+inline std::string_view cell_at(const TableRow& row, std::size_t column) {
+  return column < row.cells.size() ? row.cells[column] : std::string_view();
+}
+
 /// Works out whether tabs, semicolons, commas or runs of spaces part the cells. Cells come trimmed
-/// and without their double quotes. Empty rows and lines that open with '#' are passed over. A
-/// quoted cell cannot span lines, because a stray quote would then swallow rows in silence.
+/// and without their double quotes, or the apostrophe that keeps text from being a formula. Empty
+/// rows and lines that open with '#' are passed over. A quoted cell cannot span lines, because a
+/// stray quote would then swallow rows in silence.
 class TableReader {
  public:
   explicit TableReader(LineReader& lines);
@@ -38,6 +44,9 @@ class TableReader {
 
   /// The last comment before the first row, less its '#', since it may be the header.
   const std::optional<TableRow>& comment() const { return comment_; }
+
+  /// The lines passed over so far as comments, though they have the cells of the row before them.
+  std::span<const std::int64_t> commented_rows() const { return commented_rows_; }
 
   /// A tab for a table of one column.
   char delimiter() const { return delimiter_; }
@@ -56,14 +65,17 @@ class TableReader {
 
  private:
   bool read_row();
+  void note_comment(std::string_view line);
 
   LineReader* lines_;
   char delimiter_ = '\t';
   std::optional<TableRow> comment_;
+  std::vector<std::int64_t> commented_rows_;
   std::vector<TableRow> sample_;
   std::size_t replayed_ = 0;
   std::string unquoted_;  ///< Holds the current row's quoted cells.
   std::vector<std::string_view> cells_;
+  std::size_t last_width_ = 0;  ///< Of the row that was read last.
   std::int64_t line_number_ = 0;
 };
 

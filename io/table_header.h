@@ -1,4 +1,4 @@
-// Finds the header of a table of sequences, if it has one.
+// What the headers of all tables have in common.
 #pragma once
 
 #include <cstddef>

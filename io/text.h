@@ -22,6 +22,15 @@ inline bool is_one_of(std::string_view word, std::span<const std::string_view> w
 /// Without the spaces, tabs and no-break spaces at either end.
 std::string_view trim(std::string_view text);
 
+/// Whether a line is what text that was copied from a README or a chat has above and below it.
+inline bool is_markdown_fence(std::string_view line) { return line.starts_with("```"); }
+
+/// Whether a spreadsheet would take a cell that opens so for a formula, unless it is a number.
+constexpr bool opens_as_formula(std::string_view cell) {
+  const std::size_t start = cell.find_first_not_of(' ');
+  return start != std::string_view::npos && cell.find_first_of("=+-@\t\r") == start;
+}
+
 std::string lower_case(std::string_view text);
 
 /// The bytes of the valid UTF-8 character that opens `text`, or 0 if there is none.

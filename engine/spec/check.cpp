@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "engine/spec/keys.h"
+#include "io/data_paths.h"
+#include "io/spellings.h"
 #include "io/suggest.h"
 
 namespace covey::engine {
@@ -64,7 +66,8 @@ Value as_paths(const Value& value, const io::SpecEntry& entry) {
   for (Value& path : all) {
     path = as_text(path, entry);
     if (path.empty() || path.text().empty()) return {};
-    std::filesystem::path full = entry.folder / path.text();
+    if (io::is_standard_input(path.text())) continue;
+    std::filesystem::path full = entry.folder / io::Spellings().on_disk(entry.folder, path.text());
     // Dropping ".." by the text alone would be wrong after a symbolic link.
     if (std::ranges::find(full, "..") == full.end()) full = full.lexically_normal();
     path = full.string();

@@ -93,6 +93,7 @@ class DetectionTask final : public TaskDefinition {
     std::erase_if(keys, [](const Key& key) { return key.name == "data.rotate"; });
     // clang-format off
     keys.insert(keys.end(), {
+      target_column_key(), header_key(), decimal_key(),
       {.name = "data.jitter", .fallback = 0.0, .min = 0, .max = 0.45,
        .help = "Training moves each edge of the frame by up to this share of the image"},
       {.name = "data.color", .fallback = 0.0, .min = 0, .max = 1,

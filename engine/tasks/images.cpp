@@ -40,7 +40,7 @@ class ImageTask final : public TaskDefinition {
     std::vector<Key> keys = sized_image_keys("their own, up to 224");
     // clang-format off
     keys.insert(keys.end(), {
-      target_column_key(),
+      target_column_key(), header_key(), decimal_key(),
       {.name = "data.crop", .type = integer, .fallback = 0, .min = 0, .max = 16384,
        .help = "Training shifts each image by up to this many pixels, and fills with black"},
       {.name = "data.noise", .fallback = 0.0, .min = 0, .max = 1e6,

@@ -11,12 +11,37 @@ Key target_column_key() {
           .help = "A table's column of labels or values, by name or by number from 1"};
 }
 
+Key header_key() {
+  return {.name = "data.header",
+          .type = Key::Type::flag,
+          .help = "Whether a table's first row names its columns; if not set, covey works it out"};
+}
+
+Key decimal_key() {
+  return {.name = "data.decimal",
+          .type = Key::Type::text,
+          .words = {"point", "comma"},
+          .help = "A table's decimal mark; once it is set, digits may be grouped, as in 1,234.5"};
+}
+
+io::TableFormat table_format(const ResolvedSpec& spec) {
+  const auto is_set = [&](const char* key) { return spec.has(key) && !spec[key].empty(); };
+  io::TableFormat format;
+  if (is_set("data.header")) format.has_header = spec["data.header"].flag();
+  if (is_set("data.decimal")) {
+    const bool is_comma = spec["data.decimal"].text() == "comma";
+    format.decimal = is_comma ? io::DecimalMark::comma : io::DecimalMark::point;
+  }
+  return format;
+}
+
 io::SetRequest set_request(const ReadRequest& request, const ResolvedSpec& spec) {
   const bool has_column = spec.has("data.target_column") && !spec["data.target_column"].empty();
   return {.paths = request.paths,
           .split = request.split,
           .targets = request.targets,
-          .target_column = has_column ? spec["data.target_column"].text() : ""};
+          .target_column = has_column ? spec["data.target_column"].text() : "",
+          .format = table_format(spec)};
 }
 
 io::Services services_of(Runtime& runtime) {

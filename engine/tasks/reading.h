@@ -10,6 +10,10 @@
 namespace covey::engine {
 
 Key target_column_key();
+/// data.header and data.decimal, for a task that reads tables, and what they say.
+Key header_key();
+Key decimal_key();
+io::TableFormat table_format(const ResolvedSpec& spec);
 
 io::SetRequest set_request(const ReadRequest& request, const ResolvedSpec& spec);
 

@@ -124,10 +124,11 @@ void Console::print(std::string_view text) {
   if (drops_results_) return;
   clear_bar();
   const std::string shown =
-      colors_results_ ? keeping_bold(text)
-                      : without_controls(text, shows_results_ ? StrayBytes::spelled : StrayBytes::kept);
-  const bool written =
-      std::fwrite(shown.data(), 1, shown.size(), stdout) == shown.size() && std::fflush(stdout) == 0;
+      colors_results_
+          ? keeping_bold(text)
+          : without_controls(text, shows_results_ ? StrayBytes::spelled : StrayBytes::kept);
+  const bool written = std::fwrite(shown.data(), 1, shown.size(), stdout) == shown.size() &&
+                       std::fflush(stdout) == 0;
   if (!written && errno != EPIPE) {
     throw Error("cannot write to standard output: " + std::generic_category().message(errno));
   }
@@ -146,8 +147,8 @@ void Console::error(std::string_view text) { write_line("error: ", kRed, text); 
 void Console::write_line(std::string_view label, std::string_view color, std::string_view text) {
   clear_bar();
   const bool painted = colors_messages_ && !label.empty();
-  write_to_standard_error(
-      fmt::format("{}{}\n", painted ? paint(label, color) : std::string(label), without_controls(text)));
+  write_to_standard_error(fmt::format("{}{}\n", painted ? paint(label, color) : std::string(label),
+                                      without_controls(text)));
 }
 
 void Console::show(const Progress& progress) {

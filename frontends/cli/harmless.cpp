@@ -11,7 +11,9 @@
 namespace covey::cli {
 namespace {
 
-bool is_plain_byte(char byte) { return (byte >= ' ' && byte <= '~') || byte == '\t' || byte == '\n'; }
+bool is_plain_byte(char byte) {
+  return (byte >= ' ' && byte <= '~') || byte == '\t' || byte == '\n';
+}
 
 /// DEL and the C1 controls, and the embeddings, overrides and isolates of bidirectional text.
 bool is_high_control(utf8proc_int32_t code) {
@@ -65,9 +67,9 @@ std::string table_cell(std::string_view text, char delimiter) {
   if (start == std::string::npos) return cell;
   if (cell.find_first_of("=+-@") == start && !is_signed_number(cell)) cell.insert(0, 1, '\'');
   // A spreadsheet takes the quotes off a TSV's cell too, and may cut a CSV at semicolons.
-  const bool needs_quotes = delimiter == '\t'
-                                ? cell[start] == '"'
-                                : cell.find_first_of(",;\"") != std::string::npos || cell[start] == '#';
+  const bool needs_quotes =
+      delimiter == '\t' ? cell[start] == '"'
+                        : cell.find_first_of(",;\"") != std::string::npos || cell[start] == '#';
   if (!needs_quotes) return cell;
   std::string quoted = "\"";
   for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
@@ -77,8 +79,7 @@ std::string table_cell(std::string_view text, char delimiter) {
 std::filesystem::path confined_path(std::string_view name) {
   std::string text(name);
   std::ranges::replace(text, '\\', '/');
-  std::ranges::replace_if(
-      text, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, '_');
+  std::ranges::replace_if(text, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, '_');
   const std::filesystem::path path = std::filesystem::path(text).lexically_normal();
   std::filesystem::path inside;
   for (const std::filesystem::path& part : path.relative_path()) {

@@ -10,10 +10,9 @@
 
 #include "io/boxes/labels.h"
 #include "io/boxes/places.h"
-#include "io/column_content.h"
+#include "io/data_paths.h"
 #include "io/numbers.h"
-#include "io/sets/services.h"
-#include "io/sets/sheet.h"
+#include "io/sets/columns.h"
 #include "io/text.h"
 
 namespace covey::io {
@@ -24,17 +23,22 @@ using BoxColumn = std::optional<std::size_t>;
 
 constexpr std::string_view kBoxHeader = "image,class,xmin,ymin,xmax,ymax";
 
-/// The first of the names that heads a column. Only letters and digits count, in any case, and
-/// "bbox_" or the like before them does not.
+/// Only letters and digits count, in any case, and "bbox_" or the like before them does not.
+bool is_headed(const std::string& title, std::string_view wanted) {
+  std::string name = lower_case(title.substr(0, title.find_first_of("([")));  // Less a unit.
+  std::erase_if(name, [](char letter) { return !is_letter(letter) && !is_digit(letter); });
+  if (!name.ends_with(wanted)) return false;
+  name.resize(name.size() - wanted.size());
+  return name.empty() || name == "bbox" || name == "box";
+}
+
+/// The first of the names that heads a column.
 BoxColumn column_named(const Sheet& sheet, std::initializer_list<std::string_view> names) {
+  constexpr std::size_t kWidestTable = 1000;
+  const std::vector<std::string>& titles = sheet.header().names;
   for (const std::string_view wanted : names) {
-    for (std::size_t column = 0; column < sheet.header().names.size(); ++column) {
-      const std::string& title = sheet.header().names[column];
-      std::string name = lower_case(title.substr(0, title.find_first_of("([")));  // Less a unit.
-      std::erase_if(name, [](char letter) { return !is_letter(letter) && !is_digit(letter); });
-      for (const std::string_view prefix : {"", "bbox", "box"}) {
-        if (name.starts_with(prefix) && name.substr(prefix.size()) == wanted) return column;
-      }
+    for (std::size_t column = 0; column < std::min(titles.size(), kWidestTable); ++column) {
+      if (is_headed(titles[column], wanted)) return column;
     }
   }
   return std::nullopt;
@@ -76,7 +80,7 @@ std::optional<BoxColumns> headed_box_columns(const Sheet& sheet) {
 
 /// Without a header: the picture, then the corners, with a class's name before or after them.
 std::optional<BoxColumns> unheaded_box_columns(const Sheet& sheet) {
-  if (sheet.header().width != 6 || sheet.picture_column() != 0U) return std::nullopt;
+  if (sheet.header().width != 6 || picture_column(sheet) != 0U) return std::nullopt;
   for (const std::size_t first : {1, 2}) {
     const std::size_t name = first == 1 ? 5 : 1;
     const auto fits = [&](const TableRow& row) {
@@ -98,7 +102,8 @@ std::optional<BoxColumns> box_columns(const Sheet& sheet) {
 
 class BoxTable {
  public:
-  BoxTable(const fs::path& file, const SetRequest& request) : sheet_(file) {
+  BoxTable(LineReader& lines, const SetRequest& request)
+      : table_(lines), sheet_(table_, request.format, find_plain_header) {
     const std::optional<BoxColumns> found = box_columns(sheet_);
     if (!found) {
       sheet_.lines().fail_file(fmt::format(
@@ -107,7 +112,7 @@ class BoxTable {
           kBoxHeader));
     }
     columns_ = *found;
-    BoxColumn picture = sheet_.picture_column();
+    BoxColumn picture = picture_column(sheet_);
     if (!picture) {
       picture = column_named(
           sheet_, {"image", "imagepath", "imagename", "filename", "file", "path", "imageid"});
@@ -119,10 +124,11 @@ class BoxTable {
     if (request.targets && !columns_.class_name) columns_.class_name = class_column(request);
   }
 
-  Labels read(bool wants_boxes) {
+  Labels read(bool wants_boxes, const Services& services) {
     Labels labels{.format = "CSV"};
     std::map<std::string, std::size_t> rows;
     while (sheet_.next()) {
+      if (is_litter(cell(picture_))) continue;
       if (filled_size(sheet_.cells()) > picture_ + 1) sheet_.check_width();
       std::string name(cell(picture_));
       if (name.empty())
@@ -137,7 +143,7 @@ class BoxTable {
       if (!wants_boxes || std::ranges::all_of(columns_.numbers, is_blank)) continue;
       labels.pictures[row->second].boxes.push_back(box());
     }
-    marks_.check(sheet_.lines());
+    for (const std::string& warning : sheet_.warnings()) services.warn(warning);
     if (largest_ == 0 || largest_ >= 2) return labels;
     if (columns_.is_bare_xy) {
       sheet_.lines().fail_file(
@@ -152,7 +158,7 @@ class BoxTable {
  private:
   /// None if the file has only one kind of object.
   BoxColumn class_column(const SetRequest& request) const {
-    if (!request.target_column.empty()) return sheet_.named_target(request.target_column, {});
+    if (!request.target_column.empty()) return named_target(sheet_, request.target_column, {});
     const BoxColumn named = column_named(
         sheet_, {"classname", "labelname", "categoryname", "class", "label", "category", "classes",
                  "labels", "classid", "labelid", "categoryid", "cls", "target"});
@@ -160,7 +166,7 @@ class BoxTable {
     std::vector<std::size_t> others;
     for (std::size_t column = 0; column < sheet_.header().width; ++column) {
       const auto is_it = [&](std::string_view name) {
-        return column_named(sheet_, {name}) == column;
+        return is_headed(sheet_.header().names[column], name);
       };
       constexpr auto kKnown =
           std::to_array<std::string_view>({"", "id", "width", "height", "imagewidth", "imageheight",
@@ -176,17 +182,14 @@ class BoxTable {
         sheet_.header().describe(others[0])));
   }
 
-  std::string_view cell(std::size_t column) const {
-    return column < sheet_.cells().size() ? sheet_.cells()[column] : "";
-  }
+  std::string_view cell(std::size_t column) const { return sheet_.cell(column); }
 
   double number(std::size_t column) {
-    const std::optional<double> value = parse_number(cell(column));
+    const std::optional<double> value = sheet_.number(column);
     if (!value) {
       throw InputError(
           fmt::format("{} is {}; expected a number", sheet_.place(column), excerpt(cell(column))));
     }
-    marks_.see(cell(column), sheet_.line_number());
     return *value;
   }
 
@@ -216,32 +219,35 @@ class BoxTable {
     return box;
   }
 
+  TableReader table_;
   Sheet sheet_;
   BoxColumns columns_;
   std::size_t picture_ = 0;
   BoxColumn difficult_;
   BoxColumn crowd_;
-  DecimalMarks marks_;
   double largest_ = 0;
 };
 
 }  // namespace
 
-bool resembles_box_table(const fs::path& file) {
+bool resembles_box_table(const fs::path& file, const TableFormat& format) {
   try {
-    return box_columns(Sheet(file)).has_value();
+    LineReader lines(file);
+    TableReader table(lines);
+    return box_columns(Sheet(table, format, find_plain_header)).has_value();
   } catch (const InputError&) {
     return false;
   }
 }
 
 Labels read_box_table(const fs::path& file, const LabelQuery& query) {
-  Labels labels = BoxTable(file, query.set).read(query.set.targets);
-  const PictureFinder finder(file);
-  std::vector<LabelledPicture>& pictures = labels.pictures;
-  for_pieces(query.services, "scan", std::ssize(pictures), [&](std::int64_t row, std::int64_t end) {
-    for (; row < end; ++row) pictures[row].file = finder.find(pictures[row].name);
-  });
+  LineReader lines(file);
+  return read_box_table(lines, file, query);
+}
+
+Labels read_box_table(LineReader& lines, const fs::path& file, const LabelQuery& query) {
+  Labels labels = BoxTable(lines, query.set).read(query.set.targets, query.services);
+  find_named_pictures(labels.pictures, file, query.services);
   return labels;
 }
 

@@ -6,16 +6,18 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstring>
 #include <iterator>
 #include <map>
 #include <set>
 
 #include "io/boxes/labels.h"
+#include "io/data_paths.h"
 #include "io/sets/bytes.h"
 #include "io/sets/services.h"
+#include "io/sets/targets.h"
 #include "io/suggest.h"
 #include "io/text.h"
+#include "io/unicode.h"
 
 namespace covey::io {
 namespace {
@@ -66,9 +68,9 @@ Labels gather_labels(const LabelQuery& query, std::string& origin) {
     throw InputError(fmt::format("there is no {} data", query.set.split));
   Labels all;
   std::vector<std::string> origins;
-  for (const fs::path& path : query.set.paths) {
+  for (const fs::path& path : without_litter(query.set.paths)) {
     Labels labels = find_labels(path, query);
-    std::string& text = origins.emplace_back(path.string());
+    std::string& text = origins.emplace_back(shown_path(path));
     if (!labels.part.empty()) {
       text = fmt::format("the {} split of {} ({}{}{})", query.set.split, path.string(),
                          labels.format, labels.format.empty() ? "" : ", ", labels.part);
@@ -124,6 +126,8 @@ std::vector<ImageSize> measure_pictures(const std::vector<LabelledPicture>& pict
   return sizes;
 }
 
+std::string class_spelling(std::string_view name) { return printable(normalized(name)); }
+
 /// Those that the labels list, then the others sorted: numbers by value, and names by their bytes.
 std::vector<std::string> classes_of_labels(const Labels& labels) {
   std::set<std::pair<std::size_t, std::string>> used;
@@ -136,7 +140,7 @@ std::vector<std::string> classes_of_labels(const Labels& labels) {
   std::vector<std::string> classes;
   std::set<std::string> seen;
   const auto add = [&](const std::string& name) {
-    if (seen.insert(printable(name)).second) classes.push_back(printable(name));
+    if (seen.insert(class_spelling(name)).second) classes.push_back(class_spelling(name));
   };
   for (const std::string& name : labels.classes) add(name);
   for (const auto& [digits, name] : used) add(name);
@@ -150,18 +154,10 @@ void warn_of_misspelt_classes(const BoxSet& set, const Services& services) {
   for (const std::vector<TrueBox>& row : set.boxes) {
     for (const TrueBox& one : row) ++counts[one.box.label];
   }
-  std::map<std::string, std::string> by_letters;
+  const std::set<std::string> twins = warn_of_twin_classes(set.classes, set.origin, services);
   std::vector<std::string> lone;
   for (std::size_t i = 0; i < counts.size(); ++i) {
-    const std::string& name = set.classes[i];
-    std::string letters = lower_case(name);
-    std::erase_if(letters, [](char letter) { return std::strchr(" .,;_", letter) != nullptr; });
-    if (const auto [twin, is_new] = by_letters.emplace(letters, name); !is_new) {
-      services.warn(fmt::format("{}: {} and {} are spelled almost alike, but count as two classes",
-                                set.origin, excerpt(twin->second), excerpt(name)));
-    } else if (counts[i] == 1) {
-      lone.push_back(excerpt(name));
-    }
+    if (counts[i] == 1 && !twins.contains(set.classes[i])) lone.push_back(excerpt(set.classes[i]));
   }
   if (lone.empty() || std::ranges::max(counts) < kManyBoxes) return;
   services.warn(
@@ -226,7 +222,7 @@ class BoxChecker {
 
  private:
   int class_number(const LabelledPicture& picture, const GivenBox& box) const {
-    const auto found = numbers_.find(printable(box.class_name));
+    const auto found = numbers_.find(class_spelling(box.class_name));
     if (found != numbers_.end()) return found->second;
     throw InputError(fmt::format("{}: unknown class {}; the classes of the training data are {}{}",
                                  printable(place_of_box(picture, box)), excerpt(box.class_name),

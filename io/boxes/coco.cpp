@@ -5,51 +5,47 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <nlohmann/json.hpp>
+#include <set>
 
+#include "io/boxes/json_lists.h"
 #include "io/boxes/labels.h"
 #include "io/boxes/places.h"
-#include "io/line_reader.h"
+#include "io/data_paths.h"
+#include "io/limits.h"
 #include "io/numbers.h"
-#include "io/sets/services.h"
 #include "io/text.h"
+#include "io/text_reader.h"
 
 namespace covey::io {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::json;
 
-/// Takes the entries of the three lists one at a time, since a tree of a whole file with its
-/// outlines can take gigabytes.
+constexpr auto kCocoLists =
+    std::to_array<std::string_view>({"images", "annotations", "categories"});
+constexpr auto kCocoKeys =
+    std::to_array<std::string_view>({"id", "file_name", "width", "height", "name", "image_id",
+                                     "category_id", "bbox", "iscrowd", "ignore", "difficult"});
+
+/// Takes the entries of the three lists one at a time, since a whole file with its outlines can
+/// take gigabytes.
 class CocoReader {
  public:
-  CocoReader(const fs::path& file, bool wants_boxes)
-      : name_(file.string()), wants_boxes_(wants_boxes) {
-    try {
-      const Json rest =
-          Json::parse(read_text(file), [&](int depth, Json::parse_event_t event, Json& value) {
-            if (depth == 1 && event == Json::parse_event_t::key) {
-              list_ = value.get<std::string>();
-              entry_ = 0;
-            }
-            if (depth != 2 || event != Json::parse_event_t::object_end) return true;
-            take(value);
-            ++entry_;
-            return false;
-          });
-      for (const char* list : {"images", "annotations", "categories"}) {
-        if (rest.contains(list) && rest[list].is_array() && rest[list].empty()) continue;
-        if (!wants_boxes && std::string_view(list) != "images") continue;
-        throw InputError(fmt::format(
-            "{}: there is no list of \"{}\", each an object, so this is not COCO's format", name_,
-            list));
-      }
-    } catch (const Json::exception& error) {
-      const std::string_view text = error.what();  // It opens with the library's code in brackets.
-      throw InputError(fmt::format("{}: this is not sound JSON: {}", name_,
-                                   printable(text.substr(text.find("] ") + 2, 200))));
+  CocoReader(TextReader& text, const SetRequest& request)
+      : name_(text.name()), numbers_(name_, request.format.decimal) {
+    const auto lists = std::span(kCocoLists).first(request.targets ? kCocoLists.size() : 1);
+    const std::set<std::string> found =
+        read_json_lists(text, lists, kCocoKeys, [this](const JsonEntry& entry) {
+          if (entry.list == "images") take_image(entry);
+          if (entry.list == "categories") take_category(entry);
+          if (entry.list == "annotations") take_annotation(entry);
+        });
+    for (const std::string_view list : lists) {
+      if (found.contains(std::string(list))) continue;
+      text.fail(fmt::format(
+          "there is no list of \"{}\", each an object, so this is not COCO's format", list));
     }
+    numbers_.finish();
   }
 
   Labels finish() && {
@@ -76,40 +72,33 @@ class CocoReader {
     GivenBox box{};
   };
 
-  [[noreturn]] void fail(std::string_view cause) const {
-    throw InputError(fmt::format("{}: {}[{}] {}", name_, list_, entry_, cause));
+  [[noreturn]] void fail(const JsonEntry& entry, std::string_view cause) const {
+    throw InputError(fmt::format("{}: {}[{}] {}", name_, entry.list, entry.index, cause));
   }
 
   /// Tools write the same id as 7, 7.0 and "7".
-  std::string text_at(const Json& entry, const char* key) const {
-    const auto value = entry.find(key);
-    if (value == entry.end() || !(value->is_string() || value->is_number())) {
-      fail(fmt::format("has no \"{}\"", key));
-    }
-    if (value->is_string()) return std::string(trim(value->get_ref<const std::string&>()));
-    return value->is_number_float() ? fmt::format("{}", value->get<double>()) : value->dump();
+  std::string text_at(const JsonEntry& entry, std::string_view key) const {
+    const auto found = entry.scalars.find(key);
+    if (found == entry.scalars.end()) fail(entry, fmt::format("has no \"{}\"", key));
+    const JsonScalar& value = found->second;
+    return value.is_string || !value.text.empty() ? std::string(trim(value.text))
+                                                  : fmt::format("{}", value.number);
   }
 
-  static std::optional<double> as_number(const Json& value) {
-    if (value.is_string()) return parse_number(trim(value.get_ref<const std::string&>()));
-    if (value.is_boolean()) return value.get<bool>() ? 1 : 0;
-    return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
+  std::optional<double> as_number(const JsonScalar& value) {
+    return value.is_string ? numbers_.read(trim(value.text), 0) : value.number;
   }
 
-  static double number_or_zero(const Json& entry, const char* key) {
-    return entry.contains(key) ? as_number(entry[key]).value_or(0) : 0;
+  double number_or_zero(const JsonEntry& entry, std::string_view key) {
+    const auto found = entry.scalars.find(key);
+    return found == entry.scalars.end() ? 0 : as_number(found->second).value_or(0);
   }
 
-  void take(const Json& entry) {
-    if (list_ == "images") take_image(entry);
-    if (list_ == "categories" && wants_boxes_) take_category(entry);
-    if (list_ == "annotations" && wants_boxes_) take_annotation(entry);
-  }
-
-  void take_image(const Json& entry) {
+  void take_image(const JsonEntry& entry) {
     const std::string id = text_at(entry, "id");
-    if (!images_.emplace(id, labels_.pictures.size()).second)
-      fail("repeats the id " + printable(id));
+    if (!images_.emplace(id, labels_.pictures.size()).second) {
+      fail(entry, "repeats the id " + excerpt(id));
+    }
     const auto side = [&](const char* key) {
       return static_cast<std::int32_t>(
           std::clamp<double>(number_or_zero(entry, key), 0, kMaxPixels));
@@ -119,22 +108,26 @@ class CocoReader {
                                 .stated = {side("height"), side("width")}});
   }
 
-  void take_category(const Json& entry) {
+  void take_category(const JsonEntry& entry) {
     const std::string id = text_at(entry, "id");
     labels_.classes.push_back(text_at(entry, "name"));
-    if (labels_.classes.back().empty()) fail("has an empty \"name\"");
-    if (!categories_.emplace(id, labels_.classes.back()).second)
-      fail("repeats the id " + printable(id));
+    if (labels_.classes.back().empty()) fail(entry, "has an empty \"name\"");
+    if (labels_.classes.back().size() > std::size_t{kMaxNameBytes}) {
+      fail(entry,
+           fmt::format("has a name of more than {} bytes, which is the limit", kMaxNameBytes));
+    }
+    if (!categories_.emplace(id, labels_.classes.back()).second) {
+      fail(entry, "repeats the id " + excerpt(id));
+    }
   }
 
-  void take_annotation(const Json& entry) {
+  void take_annotation(const JsonEntry& entry) {
     std::array<double, 4> numbers{};
-    const auto bbox = entry.find("bbox");
+    const auto bbox = entry.arrays.find("bbox");
+    const bool is_list = bbox != entry.arrays.end() && bbox->second.size() == numbers.size();
     for (std::size_t i = 0; i < numbers.size(); ++i) {
-      const bool is_list =
-          bbox != entry.end() && bbox->is_array() && bbox->size() == numbers.size();
-      const std::optional<double> number = is_list ? as_number((*bbox)[i]) : std::nullopt;
-      if (!number) fail("has no \"bbox\" of four numbers: [left, top, width, height]");
+      const std::optional<double> number = is_list ? as_number(bbox->second[i]) : std::nullopt;
+      if (!number) fail(entry, "has no \"bbox\" of four numbers: [left, top, width, height]");
       numbers[i] = *number;
     }
     const auto [left, top, width, height] = numbers;
@@ -153,42 +146,49 @@ class CocoReader {
   }
 
   std::string name_;
-  bool wants_boxes_;
-  std::string list_;
-  std::int64_t entry_ = 0;
+  NumberReader numbers_;
   Labels labels_{.format = "COCO"};
   std::map<std::string, std::size_t> images_;
   std::map<std::string, std::string> categories_;
   std::vector<Annotation> annotations_;
 };
 
-void refuse_coco_fractions(const Labels& labels, const fs::path& file) {
+void refuse_coco_fractions(const Labels& labels, const TextReader& text) {
   double largest = 0;
   for (const LabelledPicture& picture : labels.pictures) {
     for (const GivenBox& box : picture.boxes) largest = std::max({largest, box.right, box.bottom});
   }
   if (largest == 0 || largest >= 2) return;
-  throw InputError(file.string() +
-                   ": the boxes are fractions of their images; COCO gives them in pixels");
+  text.fail("the boxes are fractions of their images; COCO gives them in pixels");
 }
 
 }  // namespace
 
 bool resembles_coco(const fs::path& file) {
-  constexpr std::uintmax_t kSurelyLabels = 16 << 20;
-  std::error_code ignored;
-  if (fs::file_size(file, ignored) > kSurelyLabels) return true;
-  return read_text(file).find("\"images\"") != std::string::npos;
+  constexpr std::int64_t kSurelyLabels = 16 * kMebibyte;
+  constexpr std::string_view kSign = "\"images\"";
+  TextReader text(file);
+  std::string seen;
+  for (std::int64_t size = 0; size < kSurelyLabels;) {
+    const std::string_view block = text.next();
+    if (block.empty()) return false;
+    seen.erase(0, seen.size() - std::min(seen.size(), kSign.size())).append(block);
+    if (seen.find(kSign) != std::string::npos) break;
+    size += std::ssize(block);
+  }
+  return true;
 }
 
 Labels read_coco(const fs::path& file, const LabelQuery& query) {
-  Labels labels = CocoReader(file, query.set.targets).finish();
-  refuse_coco_fractions(labels, file);
-  const PictureFinder finder(file);
-  std::vector<LabelledPicture>& pictures = labels.pictures;
-  for_pieces(query.services, "scan", std::ssize(pictures), [&](std::int64_t row, std::int64_t end) {
-    for (; row < end; ++row) pictures[row].file = finder.find(pictures[row].name);
-  });
+  TextReader text(file);
+  return read_coco(text, file, query);
+}
+
+Labels read_coco(TextReader& text, const fs::path& file, const LabelQuery& query) {
+  Labels labels = CocoReader(text, query.set).finish();
+  refuse_coco_fractions(labels, text);
+  std::erase_if(labels.pictures, [](const LabelledPicture& one) { return is_litter(one.name); });
+  find_named_pictures(labels.pictures, file, query.services);
   return labels;
 }
 

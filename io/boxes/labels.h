@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "io/line_reader.h"
 #include "io/sets/sets.h"
 
 namespace covey::io {
@@ -66,6 +67,8 @@ Labels read_voc(const VocFolders& folders, const std::filesystem::path& list,
 
 bool resembles_coco(const std::filesystem::path& file);
 Labels read_coco(const std::filesystem::path& file, const LabelQuery& query);
+/// The same from the file's `text`, of which nothing has been read.
+Labels read_coco(TextReader& text, const std::filesystem::path& file, const LabelQuery& query);
 
 /// What YOLO's data.yaml says.
 struct YoloSettings {
@@ -89,7 +92,10 @@ Labels read_yolo(const std::filesystem::path& pictures, std::optional<YoloSettin
 /// The query's split, wherever the settings say that it is.
 Labels read_yolo_split(const YoloSettings& settings, const LabelQuery& query);
 
-bool resembles_box_table(const std::filesystem::path& file);
+bool resembles_box_table(const std::filesystem::path& file, const TableFormat& format);
 Labels read_box_table(const std::filesystem::path& file, const LabelQuery& query);
+/// The same from the file's `lines`, of which none has been read.
+Labels read_box_table(LineReader& lines, const std::filesystem::path& file,
+                      const LabelQuery& query);
 
 }  // namespace covey::io

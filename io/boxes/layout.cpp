@@ -135,10 +135,13 @@ MaybeLabels label_file_in(const fs::path& root, const FolderEntries& entries,
       return own_name(file).starts_with("instances");
     };
     if (std::ranges::any_of(found, has_instances)) std::erase_if(found, std::not_fn(has_instances));
-    std::erase_if(found, std::not_fn(is_coco ? resembles_coco : resembles_box_table));
+    std::erase_if(found, [&](const fs::path& file) {
+      return is_coco ? !resembles_coco(file) : !resembles_box_table(file, query.set.format);
+    });
     if (found.empty()) continue;
     const fs::path file = choose_split(found, root, query.set.split);
-    return taken_as_split((is_coco ? read_coco : read_box_table)(file, query), file, root);
+    return taken_as_split(is_coco ? read_coco(file, query) : read_box_table(file, query), file,
+                          root);
   }
   return std::nullopt;
 }
@@ -150,8 +153,8 @@ MaybeLabels yolo_in(const fs::path& root, const FolderEntries& entries, const La
   if (parts.empty()) {
     parts = split_lists(entries);
     std::erase_if(parts, [](const fs::path& list) {
-      LineReader lines(list);
-      return !is_picture_name(trim(lines.next().value_or("")));
+      const std::vector<ListedName> names = read_name_list(list);
+      return names.empty() || !is_picture_name(names.back().text);
     });
   }
   if (!parts.empty() && !query.set.split.empty()) {
@@ -188,7 +191,8 @@ MaybeLabels set_around(const fs::path& folder, const LabelQuery& query) {
 }
 
 Labels plain_pictures(const fs::path& path, const LabelQuery& query) {
-  const SetRequest request{.paths = {path}, .split = query.set.split, .targets = false};
+  const SetRequest request{
+      .paths = {path}, .split = query.set.split, .targets = false, .format = query.set.format};
   const Sources sources = find_sources(request, DataKind::images);
   for (const Source& source : sources.all) {
     if (source.kind != Source::Kind::array && source.kind != Source::Kind::cifar) continue;
@@ -265,7 +269,8 @@ Labels labels_of_file(const fs::path& file, const LabelQuery& query) {
     throw InputError(fmt::format("{}: {} has no Annotations folder with XML files", file.string(),
                                  root->string()));
   }
-  if (!is_picture_name(name) && resembles_box_table(file)) return read_box_table(file, query);
+  if (!is_picture_name(name) && resembles_box_table(file, query.set.format))
+    return read_box_table(file, query);
   if (!query.set.targets) return plain_pictures(file, query);
   return ending == ".txt" ? read_yolo(file, std::nullopt, query) : read_box_table(file, query);
 }
@@ -277,7 +282,12 @@ Labels find_labels(const fs::path& path, const LabelQuery& query) {
   if (fs::is_directory(status)) return labels_of_folder(path, query);
   if (fs::is_regular_file(status)) return labels_of_file(path, query);
   // A pipe can be read only once.
-  return query.set.targets ? read_box_table(path, query) : plain_pictures(path, query);
+  if (!query.set.targets) return plain_pictures(path, query);
+  LineReader lines(path);
+  const std::string_view start = lines.source().peek();
+  const bool is_json =
+      start.find('{') < start.size() && start.find('{') == start.find_first_not_of(" \t\n");
+  return is_json ? read_coco(lines.source(), path, query) : read_box_table(lines, path, query);
 }
 
 }  // namespace covey::io

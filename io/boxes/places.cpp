@@ -7,10 +7,12 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 
 #include "io/data_paths.h"
 #include "io/sets/folders.h"
 #include "io/sets/services.h"
+#include "io/spellings.h"
 #include "io/text.h"
 
 namespace covey::io {
@@ -159,8 +161,22 @@ std::string_view without_ending(std::string_view name) {
   return is_known ? name.substr(0, name.size() - ending.size()) : name;
 }
 
+namespace {
+
+class PictureFinder {
+ public:
+  explicit PictureFinder(const fs::path& labels);
+
+  /// Empty if there is no such picture.
+  fs::path find(std::string name) const;
+
+ private:
+  std::vector<fs::path> folders_;
+  Spellings spellings_;
+};
+
 PictureFinder::PictureFinder(const fs::path& labels) {
-  const fs::path home = folder_above(labels);
+  const fs::path home = home_of(labels).empty() ? fs::path(".") : folder_above(labels);
   std::string_view split = split_in_name(own_name(labels));
   if (split.empty()) split = split_in_name(own_name(home));
   // Splits may reuse names, so only this one's folders count, and they come first.
@@ -189,6 +205,7 @@ PictureFinder::PictureFinder(const fs::path& labels) {
 }
 
 fs::path PictureFinder::find(std::string name) const {
+  if (name.size() > PATH_MAX || name.find('\0') != std::string::npos) return {};
   std::ranges::replace(name, '\\', '/');
   std::vector<std::string> endings{""};
   if (!is_picture_name(name)) {
@@ -197,7 +214,8 @@ fs::path PictureFinder::find(std::string name) const {
   for (std::string rest = name; !rest.empty();) {
     for (const fs::path& folder : folders_) {
       for (const std::string& ending : endings) {
-        const fs::path file = folder == "." ? fs::path(rest + ending) : folder / (rest + ending);
+        const fs::path stored = spellings_.on_disk(folder, rest + ending);
+        fs::path file = folder == "." ? stored : folder / stored;
         std::error_code ignored;
         if (fs::is_regular_file(file, ignored)) return file;
       }
@@ -208,6 +226,16 @@ fs::path PictureFinder::find(std::string name) const {
   std::error_code ignored;
   const bool is_here = name.find('/') != std::string::npos && fs::is_regular_file(name, ignored);
   return is_here ? name : "";
+}
+
+}  // namespace
+
+void find_named_pictures(std::vector<LabelledPicture>& pictures, const fs::path& labels,
+                         const Services& services) {
+  const PictureFinder finder(labels);
+  for_pieces(services, "scan", std::ssize(pictures), [&](std::int64_t row, std::int64_t end) {
+    for (; row < end; ++row) pictures[row].file = finder.find(pictures[row].name);
+  });
 }
 
 }  // namespace covey::io

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "io/boxes/labels.h"
 #include "io/sets/sets.h"
 
 namespace covey::io {
@@ -49,17 +50,10 @@ std::vector<std::string> files_below(const std::filesystem::path& folder, std::s
 /// A name less its ending, if that is a picture's or a label file's.
 std::string_view without_ending(std::string_view name);
 
-/// Finds the pictures that a file of labels names: beside it, in the usual folders near it, and by
-/// the end of a path that is another machine's.
-class PictureFinder {
- public:
-  explicit PictureFinder(const std::filesystem::path& labels);
-
-  /// Empty if there is no such picture. The name may lack its ending.
-  std::filesystem::path find(std::string name) const;
-
- private:
-  std::vector<std::filesystem::path> folders_;
-};
+/// Sets each picture's `file` from its `name`, which may lack its ending; or leaves it empty. It
+/// looks beside the file of `labels`, in the usual folders near it, and by the end of a path that
+/// is another machine's.
+void find_named_pictures(std::vector<LabelledPicture>& pictures,
+                         const std::filesystem::path& labels, const Services& services);
 
 }  // namespace covey::io

@@ -5,16 +5,20 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <new>
 #include <pugixml.hpp>
 #include <set>
 
 #include "io/boxes/labels.h"
 #include "io/boxes/places.h"
+#include "io/data_paths.h"
+#include "io/limits.h"
 #include "io/line_reader.h"
 #include "io/numbers.h"
 #include "io/sets/folders.h"
 #include "io/sets/services.h"
 #include "io/text.h"
+#include "io/unicode.h"
 
 namespace covey::io {
 namespace {
@@ -40,10 +44,10 @@ class StemIndex {
     const auto bucket = by_stem_.find(key(name));
     if (bucket == by_stem_.end()) return found;
     for (const std::size_t i : bucket->second) found.push_back(names_[i]);
-    prefer(found,
-           [&](std::string_view one) { return without_ending(one) == without_ending(name); });
-    prefer(found,
-           [&](std::string_view one) { return without_folder(one) == without_folder(name); });
+    for (const auto part : {without_ending, without_folder}) {
+      prefer(found,
+             [&](std::string_view one) { return normalized(part(one)) == normalized(part(name)); });
+    }
     return found;
   }
 
@@ -54,7 +58,7 @@ class StemIndex {
 
  private:
   static std::string key(std::string_view name) {
-    return lower_case(without_ending(without_folder(name)));
+    return lower_case(normalized(without_ending(without_folder(name))));
   }
 
   std::vector<std::string> names_;
@@ -63,9 +67,17 @@ class StemIndex {
 
 class VocFile {
  public:
-  explicit VocFile(const fs::path& file) : name_(file.string()), text_(read_text(file)) {
-    const pugi::xml_parse_result result = document_.load_buffer(
-        text_.data(), text_.size(), pugi::parse_default | pugi::parse_trim_pcdata);
+  VocFile(const fs::path& file, DecimalMark mark)
+      : name_(file.string()), text_(read_text(file, kMaxXmlBytes)), numbers_(name_, mark) {
+    for (std::size_t i = 0; i < text_.size(); ++i) {
+      if (text_[i] == '\n') line_ends_.push_back(static_cast<std::int32_t>(i));
+    }
+    // The text is UTF-8 by now, whatever it declares. pugixml does not recurse, and expands no
+    // entity that the file defines.
+    const pugi::xml_parse_result result = document_.load_buffer_inplace(
+        text_.data(), text_.size(), pugi::parse_default | pugi::parse_trim_pcdata,
+        pugi::encoding_utf8);
+    if (result.status == pugi::status_out_of_memory) throw std::bad_alloc();
     if (!result) {
       throw InputError(fmt::format("{}:{}: this is not sound XML: {}", name_,
                                    line_at(result.offset), lower_case(result.description())));
@@ -83,7 +95,7 @@ class VocFile {
     return {child(size, "height").text().as_int(), child(size, "width").text().as_int()};
   }
 
-  std::vector<GivenBox> boxes() const {
+  std::vector<GivenBox> boxes() {
     std::vector<GivenBox> boxes;
     // Some tools gather the objects in one element. The parts of a person are no objects.
     for (const pugi::xml_node parent : {root(), child(root(), "objects")}) {
@@ -91,6 +103,7 @@ class VocFile {
         if (lower_case(node.name()) == "object") boxes.push_back(box_of(node));
       }
     }
+    numbers_.finish();
     return boxes;
   }
 
@@ -102,8 +115,7 @@ class VocFile {
   }
 
   std::int64_t line_at(std::ptrdiff_t offset) const {
-    const auto end = text_.begin() + std::clamp<std::ptrdiff_t>(offset, 0, std::ssize(text_));
-    return 1 + std::count(text_.begin(), end, '\n');
+    return 1 + (std::ranges::lower_bound(line_ends_, offset) - line_ends_.begin());
   }
 
   [[noreturn]] void fail(pugi::xml_node node, std::string_view cause) const {
@@ -116,14 +128,15 @@ class VocFile {
     return node;
   }
 
-  double number(pugi::xml_node node) const {
-    const std::optional<double> value = parse_number(trim(node.text().get()));
+  double number(pugi::xml_node node) {
+    const std::optional<double> value =
+        numbers_.read(trim(node.text().get()), line_at(node.offset_debug()));
     if (value) return *value;
     fail(node,
          fmt::format("<{}> is {}; expected a number", node.name(), excerpt(node.text().get())));
   }
 
-  GivenBox box_of(pugi::xml_node object) const {
+  GivenBox box_of(pugi::xml_node object) {
     const pugi::xml_node corners = required(object, "bndbox");
     const pugi::xml_node difficult = child(object, "difficult");
     const bool is_stated =
@@ -148,7 +161,9 @@ class VocFile {
   }
 
   std::string name_;
-  std::string text_;
+  std::string text_;  ///< The document lies in it.
+  std::vector<std::int32_t> line_ends_;
+  NumberReader numbers_;
   pugi::xml_document document_;
 };
 
@@ -163,28 +178,28 @@ std::vector<std::string> listed_files(const fs::path& list, const StemIndex& ind
                                       std::string_view what) {
   std::vector<std::string> files;
   std::set<std::string> seen;
-  LineReader lines(list);
-  while (const std::optional<std::string_view> line = lines.next()) {
-    const std::string_view name = trim(*line);
-    if (name.empty()) continue;
+  for (const ListedName& listed : read_name_list(list)) {
+    const std::string_view name = listed.text;
+    const std::string place = fmt::format("{}:{}", list.string(), listed.line);
     std::vector<std::string> found = index.find(name);
     // The list for one class follows each name with 1, 0 or -1.
     if (found.empty()) found = index.find(trim(name.substr(0, name.find_last_of(" \t"))));
-    if (found.empty() && name.starts_with('#')) continue;
-    if (found.empty()) lines.fail(fmt::format("{} has no {}", excerpt(name), what));
-    if (found.size() > 1) {
-      refuse_namesakes(fmt::format("{}:{}", lines.name(), lines.line_number()), found);
-    }
+    // A list that `ls` made has the system's own files too, perhaps without their endings.
+    const bool is_no_picture = name.starts_with('#') || is_hidden(name) || name == "Thumbs";
+    if (found.empty() && is_no_picture) continue;
+    if (found.empty())
+      throw InputError(fmt::format("{}: {} has no {}", place, excerpt(name), what));
+    if (found.size() > 1) refuse_namesakes(place, found);
     if (seen.insert(found[0]).second) files.push_back(found[0]);
   }
-  if (files.empty()) lines.fail_file("the list is empty");
+  if (files.empty()) throw InputError(list.string() + ": the list is empty");
   return files;
 }
 
 /// The file's own name is trusted before its <filename>, which goes stale when files are renamed.
 LabelledPicture read_voc_picture(const VocFolders& folders, const std::string& annotation,
-                                 const StemIndex& pictures) {
-  const VocFile file(folders.annotations / annotation);
+                                 const StemIndex& pictures, DecimalMark mark) {
+  VocFile file(folders.annotations / annotation, mark);
   const std::string_view stated = without_folder(file.filename());
   LabelledPicture picture{.name = std::string(without_ending(annotation)),
                           .labels = (folders.annotations / annotation).string(),
@@ -249,7 +264,10 @@ Labels read_voc(const VocFolders& folders, const fs::path& list, const LabelQuer
                    : listed_files(list, annotations, "XML file in " + folders.annotations.string());
   labels.pictures.resize(names.size());
   for_pieces(query.services, "scan", std::ssize(names), [&](std::int64_t row, std::int64_t end) {
-    for (; row < end; ++row) labels.pictures[row] = read_voc_picture(folders, names[row], pictures);
+    for (; row < end; ++row) {
+      labels.pictures[row] =
+          read_voc_picture(folders, names[row], pictures, query.set.format.decimal);
+    }
   });
   disown_borrowed_pictures(labels.pictures, annotations, folders.annotations);
   if (list.empty()) warn_of_unannotated(labels, pictures, folders.pictures, query.services);

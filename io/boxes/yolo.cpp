@@ -15,7 +15,10 @@
 #include "io/numbers.h"
 #include "io/sets/folders.h"
 #include "io/sets/services.h"
+#include "io/spellings.h"
+#include "io/table.h"
 #include "io/text.h"
+#include "io/unicode.h"
 
 namespace covey::io {
 namespace {
@@ -24,21 +27,17 @@ namespace fs = std::filesystem;
 
 constexpr double kMostYoloClasses = 100000;
 
-/// The lines that hold anything, trimmed.
-std::vector<std::string> filled_lines(const fs::path& file) {
-  std::vector<std::string> filled;
-  LineReader lines(file);
-  while (const std::optional<std::string_view> line = lines.next()) {
-    if (!trim(*line).empty()) filled.emplace_back(trim(*line));
-  }
-  return filled;
-}
-
-std::vector<std::string_view> fields_of_line(std::string_view line) {
+/// A row's cells up to any comment. Here tabs and spaces may be mixed.
+std::vector<std::string_view> fields_of_row(std::span<const std::string_view> cells) {
   std::vector<std::string_view> fields;
-  for (line = trim(line.substr(0, line.find('#'))); !line.empty();) {
-    fields.push_back(line.substr(0, line.find_first_of(" \t")));
-    line = trim(line.substr(fields.back().size()));
+  for (std::string_view cell : cells.first(filled_size(cells))) {
+    const std::size_t comment = cell.find('#');
+    if (cell.empty()) fields.push_back(cell);
+    for (cell = trim(cell.substr(0, comment)); !cell.empty();) {
+      fields.push_back(cell.substr(0, cell.find_first_of(" \t")));
+      cell = trim(cell.substr(fields.back().size()));
+    }
+    if (comment != std::string_view::npos) break;
   }
   return fields;
 }
@@ -72,7 +71,8 @@ YoloSettings nearby_yolo_settings(const fs::path& pictures) {
       if (const std::optional<fs::path> usual = entries.file("classes.txt")) lists = {*usual};
       if (!lists.empty()) {
         const fs::path file = choose_split(lists, folder, "");
-        YoloSettings listed{.file = file, .classes = filled_lines(file)};
+        YoloSettings listed{.file = file};
+        for (const ListedName& name : read_name_list(file)) listed.classes.push_back(name.text);
         if (listed.classes.empty()) throw InputError(file.string() + ": the file names no classes");
         return listed;
       }
@@ -103,14 +103,14 @@ GivenBox yolo_box(std::span<const double> numbers, bool is_outline) {
 }
 
 /// Without names in the settings, a class is named by its number.
-std::string yolo_class(double number, const YoloSettings& settings, const LineReader& lines) {
+std::string yolo_class(double number, const YoloSettings& settings, const TableReader& table) {
   if (number < 0 || number >= kMostYoloClasses || number != std::floor(number)) {
-    lines.fail(fmt::format("the class is {}; expected a whole number from 0", number));
+    table.fail(fmt::format("the class is {}; expected a whole number from 0", number));
   }
   const auto index = static_cast<std::size_t>(number);
   if (settings.classes.empty()) return std::to_string(index);
   if (index < settings.classes.size()) return settings.classes[index];
-  lines.fail(fmt::format("unknown class {}: {} names {}, numbered from 0", index,
+  table.fail(fmt::format("unknown class {}: {} names {}, numbered from 0", index,
                          settings.file.empty() ? "the model" : settings.file.string(),
                          count_of(std::ssize(settings.classes), "class")));
 }
@@ -119,25 +119,26 @@ std::vector<GivenBox> read_yolo_boxes(const fs::path& file, const YoloSettings& 
   constexpr std::string_view kForm = "expected \"CLASS CENTRE_X CENTRE_Y WIDTH HEIGHT\"";
   std::vector<GivenBox> boxes;
   LineReader lines(file);
-  while (const std::optional<std::string_view> line = lines.next()) {
+  TableReader table(lines);
+  while (table.next()) {
     std::vector<double> numbers;
-    for (const std::string_view field : fields_of_line(*line)) {
+    for (const std::string_view field : fields_of_row(table.cells())) {
       const std::optional<double> number = parse_number(field);
-      if (!number) lines.fail(fmt::format("{} is not a number; {}", excerpt(field), kForm));
+      if (!number) table.fail(fmt::format("{} is not a number; {}", excerpt(field), kForm));
       numbers.push_back(*number);
     }
     if (numbers.empty()) continue;
     if (settings.has_keypoints && numbers.size() > 5) numbers.resize(5);
     if (numbers.size() < 5 || numbers.size() % 2 == 0) {
-      lines.fail(
+      table.fail(
           fmt::format("the line has {}; {}", count_of(std::ssize(numbers), "number"), kForm));
     }
     GivenBox box = yolo_box(std::span(numbers).subspan(1), numbers.size() > 5);
     if (std::max(box.right - box.left, box.bottom - box.top) > 2) {
-      lines.fail("the box seems to be in pixels; YOLO gives fractions of the image, from 0 to 1");
+      table.fail("the box seems to be in pixels; YOLO gives fractions of the image, from 0 to 1");
     }
-    box.class_name = yolo_class(numbers[0], settings, lines);
-    box.line = lines.line_number();
+    box.class_name = yolo_class(numbers[0], settings, table);
+    box.line = table.line_number();
     boxes.push_back(std::move(box));
   }
   return boxes;
@@ -151,11 +152,11 @@ std::vector<LabelledPicture> yolo_pictures(const fs::path& source, const LabelQu
     }
     return pictures;
   }
-  const PictureFinder finder(source);
-  for (const std::string& name : filled_lines(source)) {
-    pictures.push_back(
-        {.file = finder.find(name), .name = name, .labels = source.string(), .fractions = true});
+  for (const ListedName& name : read_name_list(source)) {
+    if (is_litter(name.text)) continue;
+    pictures.push_back({.name = name.text, .labels = source.string(), .fractions = true});
   }
+  find_named_pictures(pictures, source, query.services);
   return pictures;
 }
 
@@ -170,12 +171,12 @@ std::set<fs::path> pair_with_label_files(std::vector<LabelledPicture>& pictures)
     if (is_new) {
       for (const fs::path& file :
            FolderEntries(yolo_labels_folder(entry->first)).files_ending(".txt")) {
-        by_stem[file.stem()] = file;
+        by_stem[normalized(file.stem().native())] = file;
         unpaired.insert(file);
       }
     }
-    auto found = by_stem.find(picture.file.stem());
-    if (found == by_stem.end()) found = by_stem.find(picture.file.filename());
+    auto found = by_stem.find(normalized(picture.file.stem().native()));
+    if (found == by_stem.end()) found = by_stem.find(normalized(picture.file.filename().native()));
     picture.labels = found == by_stem.end() ? "" : found->second.string();
     unpaired.erase(picture.labels);
   }
@@ -183,12 +184,15 @@ std::set<fs::path> pair_with_label_files(std::vector<LabelledPicture>& pictures)
 }
 
 bool holds_yolo_boxes(const fs::path& file) {
-  const std::vector<std::string> lines = filled_lines(file);
-  if (lines.empty()) return false;
-  const std::vector<std::string_view> fields = fields_of_line(lines[0]);
-  return fields.size() >= 5 && std::ranges::all_of(fields, [](std::string_view field) {
-           return parse_number(field).has_value();
-         });
+  try {
+    LineReader lines(file);
+    TableReader table(lines);
+    if (!table.next()) return false;
+    const std::vector<std::string_view> fields = fields_of_row(table.cells());
+    return fields.size() >= 5 && std::ranges::all_of(fields, resembles_number);
+  } catch (const InputError&) {
+    return false;  // A README need not be a sound table.
+  }
 }
 
 /// "0", "1" and so on, up to the highest class that has a box.
@@ -218,7 +222,8 @@ fs::path yolo_split_path(const YoloSettings& settings, std::string entry) {
   }
   for (const fs::path& path : tried) {
     std::error_code ignored;
-    if (fs::exists(path, ignored)) return path.lexically_normal();
+    const fs::path stored = Spellings().on_disk({}, path);
+    if (fs::exists(stored, ignored)) return stored.lexically_normal();
   }
   throw InputError(fmt::format("{}: there is no {} in {}", settings.file.string(), excerpt(entry),
                                (home / settings.root).string()));

@@ -15,13 +15,15 @@
 
 #include "io/checksum.h"
 #include "io/column_content.h"
+#include "io/data_paths.h"
 #include "io/descriptor.h"
-#include "io/numbers.h"
+#include "io/sets/columns.h"
 #include "io/sets/folders.h"
 #include "io/sets/services.h"
-#include "io/sets/sheet.h"
 #include "io/sets/targets.h"
+#include "io/spellings.h"
 #include "io/text.h"
+#include "io/unicode.h"
 
 namespace covey::io {
 namespace {
@@ -57,6 +59,11 @@ void label_by_folder(const fs::path& folder, const std::vector<std::string>& sub
                 static_cast<float>(files.targets.classes.size()));
     (begin == end ? empty : files.targets.classes).push_back(name);
   }
+  // A class is the same in a set from a Mac, whose folders spell its accents in another way.
+  std::ranges::transform(files.targets.classes, files.targets.classes.begin(), normalized);
+  Targets sorted = classes_from(files.targets.classes);
+  for (float& value : files.targets.values) value = sorted.values[static_cast<std::size_t>(value)];
+  files.targets.classes = std::move(sorted.classes);
   if (!empty.empty()) {
     files.warnings.push_back(fmt::format("{}: a folder without images is no class: {}",
                                          folder.string(), printable(short_listing(empty))));
@@ -86,17 +93,17 @@ std::size_t list_target_column(const Sheet& sheet, std::size_t paths, const std:
   for (std::size_t column = 0; column < sheet.header().width; ++column) {
     if (column != paths) others.push_back(column);
   }
-  if (const std::optional<std::size_t> named = sheet.named_target(setting, others)) return *named;
+  if (const std::optional<std::size_t> named = named_target(sheet, setting, others)) return *named;
   if (others.empty()) refuse_without_targets(sheet.lines().name());
   if (others.size() == 1) return others[0];
   std::vector<std::size_t> likely = others;
   std::erase_if(likely, [&](std::size_t column) {
     const ColumnContent content = describe_column(sheet.sample(), column);
-    return content.blank || (content.distinct && sheet.is_named_as_id(column)) ||
+    return content.blank || (content.distinct && is_named_as_id(sheet, column)) ||
            (column == 0 && content.counts_rows);
   });
   if (likely.size() == 1) return likely[0];
-  sheet.refuse_unclear_target(others);
+  refuse_unclear_target(sheet, others);
 }
 
 std::string joined_by_spaces(std::span<const std::string_view> cells) {
@@ -106,19 +113,26 @@ std::string joined_by_spaces(std::span<const std::string_view> cells) {
 }
 
 /// Whether each line is one path, which the table's reader has cut at its spaces.
-bool lists_paths_with_spaces(const Sheet& sheet, const fs::path& folder) {
-  return sheet.delimiter() == ' ' && std::ranges::any_of(sheet.sample(), [&](const TableRow& row) {
+bool lists_paths_with_spaces(const Sheet& sheet, const fs::path& folder,
+                             const Spellings& spellings) {
+  return sheet.table().delimiter() == ' ' &&
+         std::ranges::any_of(sheet.sample(), [&](const TableRow& row) {
            const std::vector<std::string_view> cells(row.cells.begin(), row.cells.end());
            std::error_code ignored;
-           return cells.size() > 1 && fs::exists(folder / joined_by_spaces(cells), ignored);
+           return cells.size() > 1 &&
+                  fs::exists(folder / spellings.on_disk(folder, joined_by_spaces(cells)), ignored);
          });
 }
 
 FileList files_of_list(const fs::path& file, const SetRequest& request) {
-  Sheet sheet(file);
-  const bool whole_lines = lists_paths_with_spaces(sheet, file.parent_path());
+  LineReader lines(file);
+  TableReader table(lines);
+  Sheet sheet(table, request.format, find_plain_header);
+  const fs::path folder = home_of(file);
+  const Spellings spellings;
+  const bool whole_lines = lists_paths_with_spaces(sheet, folder, spellings);
   if (whole_lines && request.targets) refuse_without_targets(file);
-  const std::optional<std::size_t> paths = whole_lines ? 0 : sheet.picture_column();
+  const std::optional<std::size_t> paths = whole_lines ? 0 : picture_column(sheet);
   if (!paths) {
     sheet.lines().fail_file(
         "no column holds paths of images, such as cats/1.png; a list needs one, with their "
@@ -129,19 +143,18 @@ FileList files_of_list(const fs::path& file, const SetRequest& request) {
 
   FileList files;
   TargetCells targets;
-  DecimalMarks marks;
   while (sheet.next()) {
+    std::string name =
+        whole_lines ? joined_by_spaces(sheet.cells()) : std::string(sheet.cell(*paths));
+    if (is_litter(name)) continue;  // As in a list that `find` made.
     if (!whole_lines) sheet.check_width();
-    std::string& name = files.names.emplace_back(sheet.cells()[*paths]);
-    if (whole_lines) name = joined_by_spaces(sheet.cells());
     if (name.empty()) throw InputError(sheet.place(*paths) + " is empty; remove the row");
     std::ranges::replace(name, '\\', '/');
-    if (!target) continue;
-    const std::string_view cell = sheet.cells()[*target];
-    targets.add(cell, [&] { return sheet.place(*target); });
-    if (parse_number(cell)) marks.see(cell, sheet.line_number());
+    files.names.push_back(is_ascii(name) ? name : spellings.on_disk(folder, name).native());
+    if (target) targets.add(sheet, *target);
   }
-  marks.check(sheet.lines());
+  if (files.names.empty()) lines.fail_file("the list names no images, only hidden files");
+  files.warnings = sheet.warnings();
   files.targets = targets.finish();
   return files;
 }
@@ -172,8 +185,8 @@ FileList list_files(const Sources& sources, const SetRequest& request, const Ser
   FileList all;
   for (const Source& source : sources.all) {
     FileList files = files_of(source, request, services);
-    std::filesystem::path base =
-        source.kind == Source::Kind::pictures ? source.path : source.path.parent_path();
+    fs::path base = source.kind == Source::Kind::pictures ? source.path : source.path.parent_path();
+    if (source.kind == Source::Kind::text) base = home_of(source.path);
     if (lie_apart && is_single(source)) {
       files.names = {source.path.string()};
       base.clear();

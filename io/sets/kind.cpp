@@ -5,9 +5,10 @@
 #include "io/column_content.h"
 #include "io/column_names.h"
 #include "io/fasta.h"
+#include "io/peak_columns.h"
 #include "io/sets/arrays.h"
+#include "io/sets/columns.h"
 #include "io/sets/sets.h"
-#include "io/sets/sheet.h"
 #include "io/sets/sources.h"
 
 namespace covey::io {
@@ -32,16 +33,19 @@ bool heads_sequences(const TableRow& row, const TableRow& below) {
   return false;
 }
 
-DataKind kind_of_text(const std::filesystem::path& file) {
+DataKind kind_of_text(const std::filesystem::path& file, const TableFormat& format) {
   LineReader lines(file);
   if (is_fasta(lines)) return DataKind::sequences;
-  const TableReader table(lines);
+  skip_browser_lines(lines);
+  TableReader table(lines);
+  if (surely_holds_peaks(table)) return DataKind::sequences;
   const std::span<const TableRow> rows = table.sample();
   const bool has_sequences =
       2 * std::ranges::count_if(rows, has_sequence_cell) >= std::ssize(rows) ||
       std::ranges::adjacent_find(rows, heads_sequences) != rows.end();
   if (!rows.empty() && has_sequences) return DataKind::sequences;
-  return Sheet(file).picture_column() ? DataKind::images : DataKind::table;
+  return picture_column(Sheet(table, format, find_plain_header)) ? DataKind::images
+                                                                 : DataKind::table;
 }
 
 }  // namespace
@@ -58,8 +62,9 @@ DataKind kind_of(const SetRequest& request) {
   }
   if (first.kind != Source::Kind::text) return DataKind::images;
   std::error_code ignored;
-  return std::filesystem::is_regular_file(first.path, ignored) ? kind_of_text(first.path)
-                                                               : DataKind::table;
+  return std::filesystem::is_regular_file(first.path, ignored)
+             ? kind_of_text(first.path, request.format)
+             : DataKind::table;
 }
 
 }  // namespace covey::io

@@ -6,13 +6,15 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <map>
 
 #include "io/column_content.h"
+#include "io/fasta.h"
 #include "io/numbers.h"
+#include "io/sets/columns.h"
 #include "io/sets/labelled_arrays.h"
 #include "io/sets/services.h"
 #include "io/sets/sets.h"
-#include "io/sets/sheet.h"
 #include "io/sets/sources.h"
 #include "io/sets/targets.h"
 #include "io/text.h"
@@ -31,8 +33,8 @@ bool fits_a_float(double value) { return std::abs(value) <= std::numeric_limits<
 
 /// By its header; or the first column, if it is text that differs in every row.
 bool names_rows(const Sheet& sheet, std::size_t column) {
-  if (sheet.is_named_as_id(column)) return true;
-  if (column != 0 || parse_number(cell_at(sheet.sample()[0], 0))) return false;
+  if (is_named_as_id(sheet, column)) return true;
+  if (column != 0 || resembles_number(cell_at(sheet.sample()[0], 0))) return false;
   const ColumnContent content = describe_column(sheet.sample(), 0);
   return content.distinct && !content.numbers;
 }
@@ -41,27 +43,31 @@ bool names_rows(const Sheet& sheet, std::size_t column) {
 std::vector<std::size_t> take_by_name(const Sheet& sheet, const std::vector<std::string>& wanted,
                                       std::vector<std::size_t>& free) {
   const std::vector<std::string>& names = sheet.header().names;
+  std::multimap<std::string, std::size_t> by_name;  // In lower case. A table may be very wide.
+  for (const std::size_t column : free) by_name.emplace(lower_case(names[column]), column);
   std::vector<std::size_t> columns;
   for (const std::string& name : wanted) {
-    auto found = std::ranges::find_if(free, [&](std::size_t i) { return names[i] == name; });
-    if (found == free.end()) {
-      found = std::ranges::find(free, lower_case(name),
-                                [&](std::size_t i) { return lower_case(names[i]); });
-    }
-    if (found == free.end()) {
+    const auto [first, end] = by_name.equal_range(lower_case(name));
+    if (first == end) {
       sheet.lines().fail_file(fmt::format("there is no column {}; the features are {}",
                                           excerpt(name), printable(short_listing(wanted))));
     }
-    columns.push_back(*found);
-    free.erase(found);
+    auto found =
+        std::find_if(first, end, [&](const auto& one) { return names[one.second] == name; });
+    if (found == end) found = first;
+    columns.push_back(found->second);
+    by_name.erase(found);
   }
+  free.clear();
+  for (const auto& [name, column] : by_name) free.push_back(column);
+  std::ranges::sort(free);
   return columns;
 }
 
 /// Takes the target's column out of `free`.
 std::size_t take_target(const Sheet& sheet, const std::string& setting,
                         std::vector<std::size_t>& free) {
-  const std::optional<std::size_t> named = sheet.named_target(setting, free);
+  const std::optional<std::size_t> named = named_target(sheet, setting, free);
   if (!named && free.empty()) {
     sheet.lines().fail_file("there is no column for the targets besides those of the features");
   }
@@ -82,7 +88,7 @@ void check_target_is_clear(const Sheet& sheet, const NumberColumns& columns,
       !describe_column(sheet.sample(), last).distinct) {
     free.push_back(last);
   }
-  if (free.size() > 1) sheet.refuse_unclear_target(free);
+  if (free.size() > 1) refuse_unclear_target(sheet, free);
 }
 
 NumberColumns choose_number_columns(const Sheet& sheet, const NumberRequest& request) {
@@ -100,7 +106,7 @@ NumberColumns choose_number_columns(const Sheet& sheet, const NumberRequest& req
   const bool by_name = !request.columns.empty() && !sheet.header().names.empty();
   if (by_name) columns.features = take_by_name(sheet, request.columns, free);
   if (set.targets) {
-    if (!sheet.named_target(set.target_column, free)) check_target_is_clear(sheet, columns, free);
+    if (!named_target(sheet, set.target_column, free)) check_target_is_clear(sheet, columns, free);
     columns.target = take_target(sheet, set.target_column, free);
     std::erase(columns.ids, *columns.target);
   }
@@ -124,11 +130,12 @@ NumberColumns choose_number_columns(const Sheet& sheet, const NumberRequest& req
   const std::string_view cell = sheet.cells()[column];
   const bool is_text = !is_missing(cell) && !describe_column(sheet.sample(), column).numbers;
   throw InputError(fmt::format(
-      "{} {}, but a feature must be a finite number; {}", sheet.place(column),
+      "{} {}, but a feature must be a finite number; {}{}", sheet.place(column),
       cell.empty() ? "is empty" : "holds " + excerpt(cell),
       is_text ? "write the column as numbers or remove it, or set data.target_column if it holds "
                 "the classes"
-              : "fill it in or remove the row"));
+              : "fill it in or remove the row",
+      sheet.header_advice()));
 }
 
 bool names_a_total(std::string_view cell) {
@@ -139,26 +146,18 @@ bool names_a_total(std::string_view cell) {
 
 void append_sheet(Sheet& sheet, const NumberColumns& columns, NumberTable& table,
                   TargetCells& targets) {
-  DecimalMarks marks;
   std::int64_t last_line = 0;
   while (sheet.next()) {
     sheet.check_width();
-    const std::span<const std::string_view> cells = sheet.cells();
     for (const std::size_t column : columns.features) {
-      const std::optional<double> number = parse_number(cells[column]);
+      const std::optional<double> number = sheet.number(column);
       if (!number || !fits_a_float(*number)) refuse_feature(sheet, column);
-      marks.see(cells[column], sheet.line_number());
       table.inputs.values.push_back(static_cast<float>(*number));
     }
-    if (columns.target) {
-      const std::string_view cell = cells[*columns.target];
-      targets.add(cell, [&] { return sheet.place(*columns.target); });
-      if (parse_number(cell)) marks.see(cell, sheet.line_number());
-    }
-    if (columns.name) table.names.emplace_back(cells[*columns.name]);
+    if (columns.target) targets.add(sheet, *columns.target);
+    if (columns.name) table.names.emplace_back(sheet.cell(*columns.name));
     last_line = sheet.line_number();
   }
-  marks.check(sheet.lines());
   if (columns.target && columns.name && last_line > 0 && names_a_total(table.names.back())) {
     sheet.lines().fail(
         last_line,
@@ -169,14 +168,19 @@ void append_sheet(Sheet& sheet, const NumberColumns& columns, NumberTable& table
 }
 
 /// The first file sets the features, unless `request` does. `layout` is for the note.
-NumberTable read_sheets(const Sources& sources, NumberRequest& request, std::string& layout) {
+NumberTable read_sheets(const Sources& sources, NumberRequest& request, std::string& layout,
+                        const Services& services) {
   NumberTable table;
   TargetCells targets;
   for (const Source& source : sources.all) {
     if (source.kind != Source::Kind::text) {
       throw InputError(source.name() + ": this is no table of text; is data.kind right?");
     }
-    Sheet sheet(source.path);
+    LineReader lines(source.path);
+    if (is_fasta(lines))
+      lines.fail_file("this is FASTA, not a table; set data.kind = \"sequences\"");
+    TableReader rows(lines);
+    Sheet sheet(rows, request.set.format, find_plain_header);
     const NumberColumns columns = choose_number_columns(sheet, request);
     const TableHeader& header = sheet.header();
     if (&source == sources.all.data()) {
@@ -193,6 +197,10 @@ NumberTable read_sheets(const Sources& sources, NumberRequest& request, std::str
       request.features = std::ssize(columns.features);
     }
     append_sheet(sheet, columns, table, targets);
+    for (const std::string& warning : sheet.warnings()) services.warn(warning);
+  }
+  if (table.inputs.values.empty()) {
+    throw InputError(sources.origin + ": every row repeats the header; there is no data");
   }
   table.targets = targets.finish();
   if (table.names.size() * request.features != table.inputs.values.size()) table.names.clear();
@@ -250,14 +258,14 @@ NumberTable read_number_arrays(const Sources& sources, NumberRequest& request) {
 
 NumberTable read_numbers(const NumberRequest& request, const Services& services) {
   const Sources sources = find_sources(request.set, DataKind::table);
+  const Services complete = with_defaults(services);
   NumberRequest settled = request;
   std::string layout;
   NumberTable table = sources.all[0].kind == Source::Kind::array
                           ? read_number_arrays(sources, settled)
-                          : read_sheets(sources, settled, layout);
+                          : read_sheets(sources, settled, layout, complete);
   const std::int64_t rows = std::ssize(table.inputs.values) / settled.features;
   table.inputs.shape = {rows, settled.features};
-  const Services complete = with_defaults(services);
   complete.note(fmt::format("{}: {} of {}{}{}", sources.origin, count_of(rows, "row"),
                             count_of(settled.features, "feature"), describe_classes(table.targets),
                             layout));

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "io/image/image.h"
+#include "io/table_format.h"
 
 namespace covey::io {
 
@@ -43,6 +44,7 @@ struct SetRequest {
   /// some; if not, none are returned.
   bool targets = true;
   std::string target_column{};  ///< data.target_column: a name or a number from 1; or empty.
+  TableFormat format{};
 };
 
 enum class DataKind : std::uint8_t { images, table, sequences };

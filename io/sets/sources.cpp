@@ -249,9 +249,9 @@ Sources find_sources(const SetRequest& request, DataKind kind) {
   if (request.paths.empty()) throw InputError(fmt::format("there is no {} data", request.split));
   Sources sources;
   Names origins;
-  for (const fs::path& path : request.paths) {
+  for (const fs::path& path : without_litter(request.paths)) {
     const fs::file_status status = data_status(path, request.split);
-    Sources found{.all = {{SourceKind::text, path}}, .origin = path.string()};
+    Sources found{.all = {{SourceKind::text, path}}, .origin = shown_path(path)};
     if (fs::is_directory(status)) found = folder_sources(path, request, kind);
     if (fs::is_regular_file(status)) found = file_sources(path, request.split);
     for (Source& source : found.all) sources.all.push_back(std::move(source));

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <set>
 
 #include "io/numbers.h"
@@ -61,9 +62,32 @@ std::string describe_classes(const Targets& targets) {
                      printable(short_listing(targets.classes)));
 }
 
+std::set<std::string> warn_of_twin_classes(const std::vector<std::string>& classes,
+                                           const std::string& origin, const Services& services) {
+  constexpr std::size_t kMostWarnings = 5;
+  std::set<std::string> twins;
+  std::map<std::string, const std::string*> by_letters;
+  for (const std::string& name : classes) {
+    std::string letters = lower_case(name);
+    std::erase_if(letters, [](char letter) {
+      return std::string_view(" .,;_").find(letter) != std::string_view::npos;
+    });
+    // Single letters in both cases are the classes of handwriting, and 1.5 is not 15.
+    if (letters.size() < 2 || std::ranges::none_of(letters, is_letter)) continue;
+    const auto [twin, is_new] = by_letters.emplace(letters, &name);
+    if (is_new) continue;
+    twins.insert(name);
+    if (twins.size() > kMostWarnings) continue;
+    services.warn(fmt::format("{}: {} and {} are spelled almost alike, but count as two classes",
+                              origin, excerpt(*twin->second), excerpt(name)));
+  }
+  return twins;
+}
+
 void warn_of_lone_classes(const Targets& targets, const SetRequest& request,
                           const std::string& origin, const Services& services) {
   constexpr std::size_t kWellFilled = 5;
+  if (request.split == "train") warn_of_twin_classes(targets.classes, origin, services);
   std::vector<std::int64_t> rows(targets.classes.size());
   if (request.split != "train" || rows.empty() || targets.values.size() < kWellFilled * rows.size())
     return;
@@ -77,18 +101,20 @@ void warn_of_lone_classes(const Targets& targets, const SetRequest& request,
                             origin, short_listing(std::move(lone))));
 }
 
-void TargetCells::add(std::string_view cell, const std::function<std::string()>& place) {
+void TargetCells::add(Sheet& sheet, std::size_t column) {
+  const std::string_view cell = sheet.cell(column);
   if (is_missing(cell) && lower_case(cell) != "none") {
-    throw InputError(
-        fmt::format("{} {}, but every row needs a target; fill it in or remove the row", place(),
-                    cell.empty() ? "is empty" : "holds " + excerpt(cell)));
+    throw InputError(fmt::format(
+        "{} {}, but every row needs a target; fill it in or remove the row{}", sheet.place(column),
+        cell.empty() ? "is empty" : "holds " + excerpt(cell), sheet.header_advice()));
   }
   cells_.emplace_back(cell);
-  const std::optional<double> number = parse_number(cell);
+  const std::optional<double> number = sheet.number(column);
   if (number && std::abs(*number) <= std::numeric_limits<float>::max()) {
     numbers_.push_back(static_cast<float>(*number));
   } else if (first_word_.empty()) {
-    first_word_ = fmt::format("{} holds {}", place(), excerpt(cell));
+    first_word_ = fmt::format("{} holds {}", sheet.place(column), excerpt(cell));
+    advice_ = sheet.header_advice();
   }
 }
 
@@ -101,7 +127,8 @@ Targets TargetCells::finish() const {
       (words > std::max<std::size_t>(1, cells_.size() / 10) &&
        std::ranges::all_of(numbers_, [](float value) { return value == std::floor(value); }));
   if (!are_classes) {
-    throw InputError(first_word_ + ", but its other cells are numbers; correct or remove the row");
+    throw InputError(fmt::format("{}, but its other cells are numbers; correct or remove the row{}",
+                                 first_word_, advice_));
   }
   Targets targets = classes_from(cells_);
   // Amounts such as "$1,200" and "12 kg" would each become a class.
