@@ -19,6 +19,8 @@
 #include "io/descriptor.h"
 #include "io/failed_download.h"
 #include "io/float16.h"
+#include "io/json.h"
+#include "io/limits.h"
 #include "io/text.h"
 
 namespace covey::io {
@@ -27,7 +29,6 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "tensors are copied as they lie");
 
 constexpr std::size_t kHeaderSizeBytes = 8;
-constexpr std::uint64_t kMaxTensorsHeader = 100'000'000;  // the format's own limit
 constexpr std::string_view kMetadataKey = "__metadata__";
 
 struct TensorType {
@@ -140,7 +141,10 @@ class SafetensorsReader {
     if (!S_ISREG(status.st_mode)) fail("weights cannot come from a pipe; save them to a file");
     std::uint64_t size = 0;
     std::memcpy(&size, start.data(), kHeaderSizeBytes);
-    if (size > kMaxTensorsHeader) fail_damaged(fmt::format("the header claims {} bytes", size));
+    if (size > kMaxSafetensorsHeaderBytes) {
+      fail_damaged(fmt::format("the header claims {} bytes, and the limit is {} MiB", size,
+                               kMaxSafetensorsHeaderBytes / kMebibyte));
+    }
     const auto file_size = static_cast<std::uint64_t>(status.st_size);
     data_start_ = kHeaderSizeBytes + size;
     if (data_start_ > file_size) fail_cut_short("its header");
@@ -148,6 +152,9 @@ class SafetensorsReader {
 
     std::string text(size, '\0');
     read_at(kHeaderSizeBytes, std::as_writable_bytes(std::span(text)));
+    if (is_nested_too_deeply(text)) {
+      fail_damaged(fmt::format("the header is nested beyond the limit of {} levels", kMaxNesting));
+    }
     nlohmann::json header = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
     if (!header.is_object()) fail_damaged("the header is not valid JSON");
     return header;

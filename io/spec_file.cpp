@@ -9,6 +9,7 @@
 #include <cmath>
 #include <vector>
 
+#include "io/limits.h"
 #include "io/line_reader.h"
 #include "io/spec_text.h"
 #include "io/suggest.h"
@@ -131,6 +132,10 @@ struct Flattener {
     for (const auto& [part, node] : table) {
       const Site site{.place = fmt::format("{}:{}", name, node.source().begin.line),
                       .key = prefix + restore_bytes(part.str())};
+      if (std::ssize(site.key) > kMaxKeyBytes) {
+        throw InputError(fmt::format("{}: the key {} is longer than the limit of {} bytes",
+                                     site.place, excerpt(site.key), kMaxKeyBytes));
+      }
       const toml::table* group = node.as_table();
       if (group != nullptr && !means_sampler(*group, site.key)) {
         add(*group, site.key + ".");
@@ -163,23 +168,9 @@ std::string_view syntax_advice(std::string_view line) {
   return "";
 }
 
-/// The parser limits how deep values nest, but a key of many parts would overflow its stack.
-void check_depth(std::string_view toml, std::string_view name) {
-  constexpr int kMostParts = 1000;
-  std::size_t line = 1;
-  int parts = 0;
-  for (const char letter : toml) {
-    if (letter == '\n' || letter == ',') parts = 0;
-    if (letter == '\n') ++line;
-    if (letter == '.' && ++parts == kMostParts) {
-      throw InputError(fmt::format("{}:{}: the key is nested too deeply", name, line));
-    }
-  }
-}
-
 /// The value of an assignment as the key "value" of a table, if it is exactly one TOML value.
 std::optional<toml::table> parse_lone_value(std::string_view text, const Site& site) {
-  check_depth(text, site.place);
+  check_toml_nesting(text, site.place);
   try {
     toml::table table = toml::parse(fmt::format("value = {}", text));
     // In a list, a comment such as that of "1#2.fa" swallows the bracket and so fails.
@@ -201,7 +192,7 @@ std::string_view to_string(Sampler sampler) {
 }
 
 SpecEntries parse_spec(std::string_view toml, std::string_view name, const fs::path& folder) {
-  check_depth(toml, name);
+  check_toml_nesting(toml, name);
   Flattener flattener{.name = name,
                       .folder = folder.empty() ? fs::current_path() : fs::absolute(folder)};
   try {
@@ -216,7 +207,17 @@ SpecEntries parse_spec(std::string_view toml, std::string_view name, const fs::p
 }
 
 SpecEntries read_spec(const fs::path& file) {
-  const std::string text = read_text(file);
+  LineReader lines(file);
+  std::string text;
+  while (const std::optional<std::string_view> line = lines.next()) {
+    if (std::ssize(text) + std::ssize(*line) > kMaxSpecBytes) {
+      lines.fail_file(
+          fmt::format("this is larger than a spec's limit of {} MiB; if it is data, give it to "
+                      "--train",
+                      kMaxSpecBytes / kMebibyte));
+    }
+    text.append(*line) += '\n';
+  }
   // A pipe is in no folder that its paths could start from.
   const bool piped = !fs::is_regular_file(file) || file == "/dev/stdin";
   return parse_spec(text, file.string(), piped ? fs::path() : file.parent_path());

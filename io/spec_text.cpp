@@ -1,8 +1,13 @@
-// Carries any bytes through TOML strings, which hold UTF-8 alone.
+// What TOML needs beside its parser: any bytes in its UTF-8 strings, and a bound on its depth.
 #include "io/spec_text.h"
 
+#include <covey/error.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <vector>
+
+#include "io/limits.h"
 #include "io/text.h"
 
 namespace covey::io {
@@ -11,6 +16,24 @@ namespace {
 /// Whether the text opens with one of U+10FE80 to U+10FEFF, which stand for the high bytes.
 bool opens_with_stand_in(std::string_view text) {
   return text.size() >= 4 && (text.starts_with("\xF4\x8F\xBA") || text.starts_with("\xF4\x8F\xBB"));
+}
+
+/// Of the string or the comment that opens the text, or else 1.
+std::size_t toml_token_size(std::string_view text) {
+  const char quote = text[0];
+  if (quote == '#') return std::min(text.find('\n'), text.size());
+  if (quote != '"' && quote != '\'') return 1;
+  const bool has_lines = text.size() >= 3 && text[1] == quote && text[2] == quote;
+  const std::string_view mark = text.substr(0, has_lines ? 3 : 1);
+  for (std::size_t at = mark.size(); at < text.size(); ++at) {
+    if (quote == '"' && text[at] == '\\') {
+      ++at;
+    } else if (text.substr(at).starts_with(mark)) {
+      // Quotes just before the closing three belong to the string.
+      return has_lines ? std::min(text.find_first_not_of(quote, at), text.size()) : at + 1;
+    }
+  }
+  return text.size();
 }
 
 }  // namespace
@@ -49,6 +72,23 @@ std::string restore_bytes(std::string_view text) {
     }
   }
   return bytes;
+}
+
+void check_toml_nesting(std::string_view toml, std::string_view name) {
+  std::vector<int> opened{0};  // The depth just within each open bracket.
+  int depth = 0;
+  for (std::size_t at = 0; at < toml.size(); at += toml_token_size(toml.substr(at))) {
+    const char letter = toml[at];
+    if (letter == '.') ++depth;
+    if (letter == '[' || letter == '{') opened.push_back(++depth);
+    if ((letter == ']' || letter == '}') && opened.size() > 1) opened.pop_back();
+    // No key goes on after these. A slash is that of a path given to --set without quotes.
+    if (std::string_view("]},\n/").find(letter) != std::string_view::npos) depth = opened.back();
+    if (depth > kMaxNesting) {
+      throw InputError(fmt::format("{}:{}: this is nested too deeply; the limit is {} levels", name,
+                                   1 + std::ranges::count(toml.substr(0, at), '\n'), kMaxNesting));
+    }
+  }
 }
 
 }  // namespace covey::io

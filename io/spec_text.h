@@ -1,4 +1,4 @@
-// Carries any bytes through TOML strings, which hold UTF-8 alone.
+// What TOML needs beside its parser: any bytes in its UTF-8 strings, and a bound on its depth.
 #pragma once
 
 #include <string>
@@ -12,5 +12,9 @@ std::string quote_toml(std::string_view text);
 
 /// Turns those characters of a parsed string back into bytes.
 std::string restore_bytes(std::string_view text);
+
+/// Throws the InputError "NAME:LINE: CAUSE" if brackets and the dots of keys go deeper than
+/// kMaxNesting. The parser would overflow its stack on a key of very many parts.
+void check_toml_nesting(std::string_view toml, std::string_view name);
 
 }  // namespace covey::io

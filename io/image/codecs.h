@@ -3,10 +3,13 @@
 // They throw InputError with the cause alone, and the callers in image.cpp add the file's name.
 #pragma once
 
+#include <covey/error.h>
+
 #include <cstring>
 #include <string_view>
 #include <type_traits>
 
+#include "io/descriptor.h"
 #include "io/image/image.h"
 
 namespace covey::io {
@@ -23,6 +26,10 @@ ImageSize measure_jpeg(FileBytes bytes);
 ImageSize measure_tiff(FileBytes bytes);
 ImageSize measure_bmp(FileBytes bytes);
 
+/// Throws ImageTooLarge if that is so, and leaves other faults to the decoder. It reads the
+/// directory alone, which usually lies at the end of the file.
+void check_tiff_size(const Descriptor& descriptor, std::int64_t file_size);
+
 std::vector<std::byte> encode_png(const Image& image);
 std::vector<std::byte> encode_tiff(const Image& image);
 
@@ -31,6 +38,12 @@ std::vector<std::byte> encode_tiff(const Image& image);
 [[noreturn]] void refuse_damaged(std::string_view kind, std::string_view detail);
 /// For a sound file with a `feature`, such as "CIELAB colour", that is not read.
 [[noreturn]] void refuse_variant(std::string_view kind, std::string_view feature);
+
+/// For a header that claims more than a limit allows.
+class ImageTooLarge : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 /// What a header says, to be checked before any memory is taken on its word.
 struct ClaimedSize {

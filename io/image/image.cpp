@@ -11,6 +11,7 @@
 #include "io/descriptor.h"
 #include "io/failed_download.h"
 #include "io/image/codecs.h"
+#include "io/limits.h"
 #include "io/text.h"
 
 namespace covey::io {
@@ -84,6 +85,25 @@ Result with_file_name(Result (*read)(FileBytes), FileBytes bytes, const std::str
   }
 }
 
+/// Refuses by its start what is not worth reading to the end: a film under an image's name, or a
+/// picture beyond the limits. `size` is the least that the file has.
+void check_before_reading_on(const Descriptor& descriptor, FileBytes start, std::int64_t size,
+                             const std::string& name) {
+  const ImageDecoder decoder = decoder_for(start, name);
+  try {
+    if (decoder.measure == measure_tiff) check_tiff_size(descriptor, size);
+    if (decoder.measure != measure_tiff) decoder.measure(start);
+  } catch (const ImageTooLarge& error) {
+    throw InputError(fmt::format("{}: {}", name, error.what()));
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the rest may mend it.
+  }
+  if (size > kMaxImageFileBytes) {
+    throw InputError(fmt::format(
+        "{}: the file is larger than an image's limit of {} GiB; cut it into tiles or pages", name,
+        kMaxImageFileBytes / kGibibyte));
+  }
+}
+
 }  // namespace
 
 void refuse_cut_short(std::string_view kind) {
@@ -107,7 +127,7 @@ void check_size(std::string_view kind, const ClaimedSize& claim, FileBytes file)
   const auto size = [&] { return fmt::format("{} x {} pixels", claim.width, claim.height); };
   if (claim.height <= 0 || claim.width <= 0) refuse_damaged(kind, "its header gives " + size());
   if (pixels > kMaxPixels) {
-    throw InputError(fmt::format(
+    throw ImageTooLarge(fmt::format(
         "the {}'s header gives {}, and the limit is {}; unless it is damaged, cut it into tiles",
         kind, size(), kMaxPixels));
   }
@@ -144,7 +164,8 @@ Image read_image(const std::filesystem::path& file) {
   std::vector<std::byte> bytes(sized ? std::min(size, kFirstRead) : kFirstRead);
   std::size_t done = read_bytes(descriptor, bytes, file);
   while (done == bytes.size() && (!sized || done < size)) {
-    decoder_for(bytes, file.native());  // A film under an image's name is not read to its end.
+    check_before_reading_on(descriptor, bytes, static_cast<std::int64_t>(sized ? size : done),
+                            file.native());
     bytes.resize(sized ? size : 2 * done);
     done += read_bytes(descriptor, std::span(bytes).subspan(done), file);
   }

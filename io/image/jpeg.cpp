@@ -6,6 +6,7 @@
 
 #include "io/image/codecs.h"
 #include "io/image/error_trap.h"
+#include "io/limits.h"
 
 // clang-format off
 #include <jpeglib.h>
@@ -78,8 +79,10 @@ class JpegState {
 
   /// A scan of a few bytes costs a pass over the whole picture. Encoders write about ten.
   static void on_progress(j_common_ptr common) {
-    if (reinterpret_cast<j_decompress_ptr>(common)->input_scan_number > 500) {
-      static_cast<ErrorTrap*>(common->client_data)->spring("it has over 500 scans");
+    if (reinterpret_cast<j_decompress_ptr>(common)->input_scan_number > kMaxJpegScans) {
+      std::array<char, 64> message{};
+      std::snprintf(message.data(), message.size(), "it passes the limit of %d scans", kMaxJpegScans);
+      static_cast<ErrorTrap*>(common->client_data)->spring(message.data());
     }
   }
 

@@ -93,13 +93,17 @@ void put_png_bytes(png_structp png, png_bytep from, std::size_t count) {
 }  // namespace
 
 ImageSize measure_png(FileBytes bytes) {
-  const int orientation = scan_png_chunks(bytes);
   constexpr std::size_t kWidthAt = 16;  // After the signature, and IHDR's length and type.
-  if (bytes.size() < kWidthAt + 8 || as_text(bytes.subspan(kWidthAt - 4, 4)) != "IHDR") {
-    refuse_damaged("PNG", "it does not open with its header");
-  }
-  return upright_size("PNG", number_at(bytes, kWidthAt + 4, 4, ByteOrder::big),
-                      number_at(bytes, kWidthAt, 4, ByteOrder::big), orientation);
+  const bool has_header =
+      bytes.size() >= kWidthAt + 8 && as_text(bytes.subspan(kWidthAt - 4, 4)) == "IHDR";
+  const auto size = [&](int orientation) {
+    return upright_size("PNG", number_at(bytes, kWidthAt + 4, 4, ByteOrder::big),
+                        number_at(bytes, kWidthAt, 4, ByteOrder::big), orientation);
+  };
+  if (has_header) size(1);  // The start of a file is enough to show that it is too large.
+  const int orientation = scan_png_chunks(bytes);
+  if (!has_header) refuse_damaged("PNG", "it does not open with its header");
+  return size(orientation);
 }
 
 Image decode_png(FileBytes bytes) {

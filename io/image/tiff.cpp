@@ -7,6 +7,7 @@
 
 #include "io/float16.h"
 #include "io/image/tiff_colours.h"
+#include "io/limits.h"
 
 namespace covey::io {
 namespace {
@@ -185,6 +186,15 @@ void check_tiff_finite(const Image& image) {
   }
 }
 
+/// Of the picture or of one tile. No other format has samples enough to pass this limit.
+void check_tiff_bytes(std::int64_t height, std::int64_t width, std::int64_t pixel_bytes) {
+  if (height * width * pixel_bytes <= kMaxImageBytes) return;
+  throw ImageTooLarge(
+      fmt::format("the TIFF's header gives {} x {} pixels of {} bytes, and the limit is {} GiB; "
+                  "unless it is damaged, cut it into tiles",
+                  width, height, pixel_bytes, kMaxImageBytes / kGibibyte));
+}
+
 Image read_tiff_page(const TiffFile& file, FileBytes bytes) {
   const auto compression = file.tag<std::uint16_t>(TIFFTAG_COMPRESSION);
   if (TIFFIsCODECConfigured(compression) == 0) {
@@ -204,8 +214,11 @@ Image read_tiff_page(const TiffFile& file, FileBytes bytes) {
                          file.tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH),
                          (ycbcr ? 1 : samples) * bits / 8.0, best_tiff_ratio(compression)};
   const TiffBlocks blocks = tiff_blocks(file, size);
-  check_size("TIFF", size, bytes);
-  check_size("TIFF", {blocks.height, blocks.width, size.pixel_bytes, size.best_ratio}, bytes);
+  for (const ClaimedSize& claim :
+       {size, ClaimedSize{blocks.height, blocks.width, size.pixel_bytes, size.best_ratio}}) {
+    check_size("TIFF", claim, bytes);
+    check_tiff_bytes(claim.height, claim.width, samples * sample_bytes);
+  }
   check_tiff_blocks(file, blocks, bytes);
   const ImageFormat format{static_cast<std::int32_t>(size.height),
                            static_cast<std::int32_t>(size.width), samples, sample_bytes};
@@ -222,6 +235,13 @@ ImageSize measure_tiff(FileBytes bytes) {
   return upright_size("TIFF", file.tag<std::uint32_t>(TIFFTAG_IMAGELENGTH),
                       file.tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH),
                       file.tag<std::uint16_t>(TIFFTAG_ORIENTATION));
+}
+
+void check_tiff_size(const Descriptor& descriptor, std::int64_t file_size) {
+  const TiffFile file(descriptor, file_size);
+  if (file.get() == nullptr) return;
+  upright_size("TIFF", file.tag<std::uint32_t>(TIFFTAG_IMAGELENGTH),
+               file.tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH), 1);
 }
 
 Image decode_tiff(FileBytes bytes) {

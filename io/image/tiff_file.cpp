@@ -1,5 +1,7 @@
-// Opens a TIFF in memory with libtiff, and keeps its messages.
+// Opens a TIFF in memory or on disk with libtiff, and keeps its messages.
 #include "io/image/tiff_file.h"
+
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -8,6 +10,11 @@
 namespace covey::io {
 
 TiffFile::TiffFile(FileBytes bytes) : bytes_(bytes) { open("r"); }
+
+TiffFile::TiffFile(const Descriptor& descriptor, std::int64_t size)
+    : descriptor_(&descriptor), descriptor_size_(size) {
+  open("rmO");  // Unmapped, and without the tables of strips.
+}
 
 TiffFile::TiffFile(std::vector<std::byte>& output, const char* mode) : output_(&output) {
   open(mode);
@@ -23,17 +30,20 @@ void TiffFile::open(const char* mode) {
   const auto most = static_cast<tmsize_t>(std::max<std::size_t>(64 * bytes_.size(), 1 << 28));
   if (output_ == nullptr) TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), most);
   const auto close = [](thandle_t /*self*/) { return 0; };
-  const auto size = [](thandle_t self) -> toff_t {
-    return static_cast<TiffFile*>(self)->bytes_.size();
-  };
+  const auto size_of = [](thandle_t self) { return static_cast<TiffFile*>(self)->size(); };
   const auto unmap = [](thandle_t /*self*/, void* /*start*/, toff_t /*size*/) {};
-  tiff_.reset(TIFFClientOpenExt("TIFF", mode, this, read, write, seek, close, size, map, unmap,
+  tiff_.reset(TIFFClientOpenExt("TIFF", mode, this, read, write, seek, close, size_of, map, unmap,
                                 options.get()));
 }
 
 tmsize_t TiffFile::read(thandle_t self, void* to, tmsize_t count) {
   TiffFile& file = *static_cast<TiffFile*>(self);
-  if (file.position_ >= file.bytes_.size()) return 0;
+  if (file.position_ >= file.size()) return 0;
+  if (file.descriptor_ != nullptr) {
+    count = pread(file.descriptor_->number(), to, count, static_cast<off_t>(file.position_));
+    file.position_ += std::max<tmsize_t>(count, 0);
+    return count;
+  }
   const FileBytes rest = file.bytes_.subspan(file.position_);
   count = std::min<tmsize_t>(count, std::ssize(rest));
   std::copy_n(rest.data(), count, static_cast<std::byte*>(to));
@@ -59,7 +69,7 @@ tmsize_t TiffFile::write(thandle_t self, void* from, tmsize_t count) {
 toff_t TiffFile::seek(thandle_t self, toff_t offset, int whence) {
   TiffFile& file = *static_cast<TiffFile*>(self);
   if (whence == SEEK_CUR) offset += file.position_;
-  if (whence == SEEK_END) offset += file.bytes_.size();
+  if (whence == SEEK_END) offset += file.size();
   file.position_ = offset;
   return offset;
 }

@@ -1,4 +1,4 @@
-// Opens a TIFF in memory with libtiff, and keeps its messages.
+// Opens a TIFF in memory or on disk with libtiff, and keeps its messages.
 #pragma once
 
 #include <tiffio.h>
@@ -16,6 +16,8 @@ class TiffFile {
  public:
   /// To read the first page of `bytes`.
   explicit TiffFile(FileBytes bytes);
+  /// To read no more of a file than libtiff asks for. The descriptor's position stays.
+  TiffFile(const Descriptor& descriptor, std::int64_t size);
   /// To write into `output`, which is whole after TIFFFlush.
   TiffFile(std::vector<std::byte>& output, const char* mode);
   TiffFile(const TiffFile&) = delete;
@@ -37,6 +39,7 @@ class TiffFile {
 
  private:
   void open(const char* mode);
+  toff_t size() const { return descriptor_ != nullptr ? descriptor_size_ : bytes_.size(); }
 
   static tmsize_t read(thandle_t self, void* to, tmsize_t count);
   static tmsize_t write(thandle_t self, void* from, tmsize_t count);
@@ -48,6 +51,8 @@ class TiffFile {
                                                       const char* format, va_list arguments);
 
   FileBytes bytes_;
+  const Descriptor* descriptor_ = nullptr;  ///< With its size, in place of the bytes.
+  std::int64_t descriptor_size_ = 0;
   std::vector<std::byte>* output_ = nullptr;
   std::uint64_t position_ = 0;
   std::array<char, 200> error_{};

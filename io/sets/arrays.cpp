@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
-#include <limits>
 
 #include "io/byte_reader.h"
 #include "io/failed_download.h"
 #include "io/float16.h"
+#include "io/limits.h"
 #include "io/sets/npz.h"
 #include "io/text.h"
 
@@ -19,6 +19,7 @@ namespace covey::io {
 namespace {
 
 constexpr std::string_view kNumpyMagic = "\x93NUMPY";
+constexpr std::int64_t kEnoughForHeader = 2 * kMaxNumpyHeaderBytes;
 
 std::uint64_t unsigned_from(std::string_view bytes, bool big_endian) {
   std::uint64_t value = 0;
@@ -95,13 +96,21 @@ ElementType numpy_type(const StoredArray& array, std::string_view text) {
 bool parse_numpy_header(StoredArray& array) {
   const char version = take_header(array, 8)[6];
   const std::uint64_t size = unsigned_from(take_header(array, version == 1 ? 2 : 4), false);
+  if (size > kMaxNumpyHeaderBytes) {
+    array.fail(
+        fmt::format("the header claims {} bytes, and the limit is {}; unless the file is damaged, "
+                    "save a plain array of numbers",
+                    size, kMaxNumpyHeaderBytes));
+  }
   const std::string_view header = take_header(array, static_cast<std::int64_t>(size));
   array.type = numpy_type(array, after_key(array, header, "descr"));
   std::string_view sizes = after_key(array, header, "shape");
   sizes = sizes.substr(0, sizes.find(')'));
   for (const char *next = sizes.data(), *end = next + sizes.size(); next != end;) {
     if (is_digit(*next)) {
-      next = std::from_chars(next, end, array.shape.emplace_back()).ptr;
+      const auto [after, error] = std::from_chars(next, end, array.shape.emplace_back());
+      if (error != std::errc()) array.fail("the header is damaged");
+      next = after;
     } else {
       ++next;
     }
@@ -116,7 +125,9 @@ Bytes load_array_file(const Source& source, std::int64_t enough) {
   if (!bytes.text().starts_with("\x1F\x8B")) return bytes;
   ByteReader reader(source.path);
   Spool spool;
-  for (auto block = reader.next(); !block.empty() && enough > 0; block = reader.next()) {
+  while (enough > 0) {
+    const std::string_view block = reader.next();
+    if (block.empty()) break;
     spool.append(std::as_bytes(std::span(block)));
     enough -= std::ssize(block);
   }
@@ -149,6 +160,20 @@ std::pair<StoredArray, std::int64_t> open_array(const Source& source, std::int64
     if (__builtin_mul_overflow(size, array.shape[axis], &size)) array.fail("the header is damaged");
   }
   return {std::move(array), size};
+}
+
+/// All of the array's elements, and enough beyond them to tell whether there is more.
+std::pair<StoredArray, std::int64_t> open_whole_array(const Source& source) {
+  const auto [head, size] = open_array(source, kEnoughForHeader);
+  if (head.bytes.mapped && source.member.empty()) return {head, size};
+  if (!head.bytes.mapped && size > kMaxUnpackedArrayBytes) {
+    head.fail(
+        fmt::format("its shape {} would unpack to {} bytes, and the limit is {} GiB; unless it is "
+                    "damaged, save it uncompressed with numpy.save",
+                    covey::to_string(head.shape), size, kMaxUnpackedArrayBytes / kGibibyte));
+  }
+  // A stored member is as long as it lies in the archive, whatever its header claims.
+  return open_array(source, (head.bytes.mapped ? head.bytes.size : size) + kEnoughForHeader);
 }
 
 }  // namespace
@@ -186,17 +211,16 @@ bool opens_array(std::string_view start) {
                                             idx_type(start[2]) && start[3] >= 1 && start[3] <= 4);
 }
 
-Shape array_shape(const Source& source) {
-  return open_array(source, ByteReader::kBlockSize).first.shape;
-}
+Shape array_shape(const Source& source) { return open_array(source, kEnoughForHeader).first.shape; }
 
 StoredArray read_array(const Source& source) {
-  auto [array, size] = open_array(source, std::numeric_limits<std::int64_t>::max());
+  auto [array, size] = open_whole_array(source);
   if (array.bytes.size != size) {
-    array.fail(fmt::format("its shape {} takes {} bytes, but {} follow the header; {}",
-                           covey::to_string(array.shape), size, array.bytes.size,
-                           array.bytes.size < size ? "the file is truncated"
-                                                   : "a file must hold one array and no more"));
+    const bool is_short = array.bytes.size < size;
+    array.fail(fmt::format(
+        "its shape {} takes {} bytes, but {} follow the header; {}", covey::to_string(array.shape),
+        size, is_short ? std::to_string(array.bytes.size) : "more",
+        is_short ? "the file is truncated" : "a file must hold one array and no more"));
   }
   return std::move(array);
 }

@@ -10,6 +10,9 @@
 #include <algorithm>
 #include <memory>
 #include <new>
+#include <utility>
+
+#include "io/limits.h"
 
 namespace covey::io {
 namespace {
@@ -52,6 +55,12 @@ class ZipArchive {
       }
       at = extras_end + number(at + 32, 2);
       if (member.name.ends_with(".npy")) all.push_back(std::move(member));
+      if (std::ssize(all) > kMaxArchiveArrays) {
+        throw InputError(
+            fmt::format("{}: the archive holds more than the limit of {} arrays; join the rows in "
+                        "one with numpy.stack",
+                        file_.string(), kMaxArchiveArrays));
+      }
     }
     return all;
   }

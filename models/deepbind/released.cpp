@@ -4,6 +4,8 @@
 #include <covey/error.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <fstream>
@@ -18,19 +20,30 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
+/// Trimmed, and without its end: LF, CRLF or CR.
+std::string_view take_line(std::string_view& rest) {
+  const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+  rest.remove_prefix(line.size());
+  if (rest.starts_with('\r')) rest.remove_prefix(1);
+  if (rest.starts_with('\n')) rest.remove_prefix(1);
+  return trimmed(line);
+}
+
 class ReleasedFile {
  public:
   explicit ReleasedFile(const std::filesystem::path& file) : name_(file.string()) {
-    std::ifstream stream(file);
-    if (!stream || std::filesystem::is_directory(file))
-      refuse(0, "no such file, or it cannot be read");
-    std::string line;
-    std::getline(stream, line);
-    if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);  // A byte-order mark.
-    if (trimmed(line) != "# deepbind 0.1")
+    const std::string content = read(file);
+    std::string_view rest = content;
+    if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);  // A byte-order mark.
+    if (take_line(rest) != "# deepbind 0.1")
       refuse(1, "this is not a released DeepBind model, which starts with \"# deepbind 0.1\"");
-    for (int number = 2; std::getline(stream, line); ++number) {
-      const std::string_view text = trimmed(line);
+    if (content.size() > kMostMebibytes << 20) {
+      refuse(0, fmt::format("it is larger than a released model's limit of {} MiB; convert it to "
+                            "safetensors",
+                            kMostMebibytes));
+    }
+    for (int number = 2; !rest.empty(); ++number) {
+      const std::string_view text = take_line(rest);
       if (text.empty() || text.starts_with('#')) continue;
       const std::size_t equals = text.find('=');
       if (equals == std::string_view::npos) refuse(number, "expected \"key = values\"");
@@ -60,6 +73,8 @@ class ReleasedFile {
   }
 
  private:
+  static constexpr std::size_t kMostMebibytes = 16;
+
   struct Line {
     int number;
     std::vector<float> values;
@@ -68,6 +83,19 @@ class ReleasedFile {
   [[noreturn]] void refuse(int line, std::string_view why) const {
     throw InputError(line > 0 ? fmt::format("{}:{}: {}", name_, line, why)
                               : fmt::format("{}: {}", name_, why));
+  }
+
+  /// It stops just past the limit.
+  std::string read(const std::filesystem::path& file) const {
+    std::ifstream stream(file);
+    if (!stream || std::filesystem::is_directory(file))
+      refuse(0, "no such file, or it cannot be read");
+    std::string content;
+    std::array<char, 4096> block{};
+    while (stream && content.size() <= kMostMebibytes << 20) {
+      content.append(block.data(), stream.read(block.data(), block.size()).gcount());
+    }
+    return content;
   }
 
   std::vector<float> parse(int line, std::string_view text) const {

@@ -17,6 +17,7 @@ namespace {
 using Kind = LayerArgument::Kind;
 
 constexpr double kLargestNumber = 1 << 24;
+constexpr std::size_t kLongestLayerText = 1000;
 
 /// Neither spaces nor letter case mean anything.
 std::string plain(std::string text) {
@@ -159,6 +160,10 @@ void read_arguments(Layer& layer, std::string_view text) {
 }  // namespace
 
 Layer parse_layer(const std::string& text) try {
+  if (text.size() > kLongestLayerText) {
+    throw InputError(fmt::format("it is longer than the limit of {} bytes; give each layer its own "
+                                 "entry in the list", kLongestLayerText));
+  }
   const std::string call = plain(text);
   const std::size_t open = call.find('(');
   Layer layer{.text = text, .type = &type_named(call.substr(0, open))};
@@ -174,7 +179,8 @@ Layer parse_layer(const std::string& text) try {
   }
   return layer;
 } catch (const InputError& error) {
-  throw InputError(fmt::format("\"{}\": {}", text, error.what()));
+  const std::string shown = text.size() > kLongestLayerText ? text.substr(0, 40) + "..." : text;
+  throw InputError(fmt::format("\"{}\": {}", shown, error.what()));
 }
 
 }  // namespace covey::models

@@ -11,6 +11,8 @@ namespace covey::models {
 namespace sequential_parts {
 namespace {
 
+constexpr std::int64_t kMostLayers = 10'000;
+
 struct PlacedLayer {
   Layer layer;
   int repeat = 0;
@@ -25,6 +27,12 @@ Layer layer_of(const Value& entry) {
 
 /// A list within the list is a block, which comes `depth` times.
 std::vector<PlacedLayer> unroll(const Value& list, std::int64_t depth) {
+  std::int64_t count = 0;
+  for (const Value& entry : list.list()) count += entry.is_list() ? depth * std::ssize(entry.list()) : 1;
+  if (count > kMostLayers) {
+    throw InputError(fmt::format("the list unrolls to {} layers, and the limit is {}; shorten it or lower model.depth",
+                                 count, kMostLayers));
+  }
   std::vector<PlacedLayer> layers;
   for (const Value& entry : list.list()) {
     if (entry.is_list()) {

@@ -19,25 +19,6 @@ std::string idx_of(std::initializer_list<int> shape, std::initializer_list<int> 
   return file + byte_string(values);
 }
 
-/// A zip archive of deflated members.
-std::string npz_of(const std::vector<std::pair<std::string, std::string>>& members) {
-  std::string file;
-  std::string directory;
-  for (const auto& [name, content] : members) {
-    const std::string wrapped = gzip(content);
-    const std::string packed = wrapped.substr(10, wrapped.size() - 18);
-    const std::string fields =
-        little_endian(20, 4) + little_endian(8, 6) + wrapped.substr(wrapped.size() - 8, 4) +
-        little_endian(std::ssize(packed), 4) + little_endian(std::ssize(content), 4) +
-        little_endian(std::ssize(name), 4);
-    directory.append("PK\x01\x02").append(2, '\0').append(fields).append(10, '\0');
-    directory.append(little_endian(std::ssize(file), 4)).append(name);
-    file.append("PK\x03\x04").append(fields).append(name).append(packed);
-  }
-  return file + directory + "PK\x05\x06" + std::string(8, '\0') +
-         little_endian(std::ssize(directory), 4) + little_endian(std::ssize(file), 6);
-}
-
 TEST_F(ImageArrays, CifarGivesItsSplitWithChannelsLastAndNamedClasses) {
   folder.write("set/bin/data_batch_1.bin", cifar_record({1}));
   folder.write("set/bin/data_batch_2.bin", cifar_record({0}));

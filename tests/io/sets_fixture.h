@@ -31,6 +31,29 @@ inline std::string npy_of(std::string_view type, std::string_view shape, const s
   return "\x93NUMPY" + byte_string({1, 0, 118, 0}) + header + '\n' + data;
 }
 
+enum class ZipMethod { stored = 0, deflated = 8 };
+
+/// A zip archive, from its members' names and contents.
+inline std::string npz_of(const std::vector<std::pair<std::string, std::string>>& members,
+                          ZipMethod method = ZipMethod::deflated) {
+  std::string file;
+  std::string directory;
+  for (const auto& [name, content] : members) {
+    const std::string wrapped = gzip(content);
+    const std::string packed =
+        method == ZipMethod::stored ? content : wrapped.substr(10, wrapped.size() - 18);
+    const std::string fields =
+        little_endian(20, 4) + little_endian(static_cast<int>(method), 6) + wrapped.substr(wrapped.size() - 8, 4) +
+        little_endian(std::ssize(packed), 4) + little_endian(std::ssize(content), 4) +
+        little_endian(std::ssize(name), 4);
+    directory.append("PK\x01\x02").append(2, '\0').append(fields).append(10, '\0');
+    directory.append(little_endian(std::ssize(file), 4)).append(name);
+    file.append("PK\x03\x04").append(fields).append(name).append(packed);
+  }
+  return file + directory + "PK\x05\x06" + std::string(8, '\0') +
+         little_endian(std::ssize(directory), 4) + little_endian(std::ssize(file), 6);
+}
+
 inline std::vector<float> row_of(const ImageSet& set, std::size_t row) {
   const ImageEntry& entry = set.entries.at(row);
   const std::byte* const start = set.bytes.get() + entry.start;
