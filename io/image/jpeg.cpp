@@ -81,7 +81,8 @@ class JpegState {
   static void on_progress(j_common_ptr common) {
     if (reinterpret_cast<j_decompress_ptr>(common)->input_scan_number > kMaxJpegScans) {
       std::array<char, 64> message{};
-      std::snprintf(message.data(), message.size(), "it passes the limit of %d scans", kMaxJpegScans);
+      std::snprintf(message.data(), message.size(), "it passes the limit of %d scans",
+                    kMaxJpegScans);
       static_cast<ErrorTrap*>(common->client_data)->spring(message.data());
     }
   }

@@ -161,8 +161,10 @@ void read_arguments(Layer& layer, std::string_view text) {
 
 Layer parse_layer(const std::string& text) try {
   if (text.size() > kLongestLayerText) {
-    throw InputError(fmt::format("it is longer than the limit of {} bytes; give each layer its own "
-                                 "entry in the list", kLongestLayerText));
+    throw InputError(
+        fmt::format("it is longer than the limit of {} bytes; give each layer its own "
+                    "entry in the list",
+                    kLongestLayerText));
   }
   const std::string call = plain(text);
   const std::size_t open = call.find('(');

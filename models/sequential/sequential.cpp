@@ -28,10 +28,12 @@ Layer layer_of(const Value& entry) {
 /// A list within the list is a block, which comes `depth` times.
 std::vector<PlacedLayer> unroll(const Value& list, std::int64_t depth) {
   std::int64_t count = 0;
-  for (const Value& entry : list.list()) count += entry.is_list() ? depth * std::ssize(entry.list()) : 1;
+  for (const Value& entry : list.list())
+    count += entry.is_list() ? depth * std::ssize(entry.list()) : 1;
   if (count > kMostLayers) {
-    throw InputError(fmt::format("the list unrolls to {} layers, and the limit is {}; shorten it or lower model.depth",
-                                 count, kMostLayers));
+    throw InputError(fmt::format(
+        "the list unrolls to {} layers, and the limit is {}; shorten it or lower model.depth",
+        count, kMostLayers));
   }
   std::vector<PlacedLayer> layers;
   for (const Value& entry : list.list()) {

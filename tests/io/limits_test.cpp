@@ -41,7 +41,8 @@ TEST_F(Limit, OnPixelsIsFoundBeforeTheFileIsRead) {
 
 TEST_F(Limit, OnAnImagesBytesHoldsForTiffsOfManySamples) {
   constexpr int kFax = 4;  // A compression that can reach any ratio.
-  const TiffTags tags{{259, {kFax}}, {258, {1}}, {277, {64}}, {338, std::vector<std::int64_t>(63, 2)}};
+  const TiffTags tags{
+      {259, {kFax}}, {258, {1}}, {277, {64}}, {338, std::vector<std::int64_t>(63, 2)}};
   EXPECT_THAT(why_refused(tiff_of(16'000, 16'000, std::string(40'000, '\0'), tags)),
               HasSubstr("pixels of 64 bytes, and the limit is 4 GiB"));
 }
@@ -73,8 +74,8 @@ TEST_F(Limit, AnArrayIsNotUnpackedFarBeyondItsShape) {
 }
 
 TEST_F(Limit, AStoredMemberOfAnArchiveIsCheckedToItsEnd) {
-  std::string archive =
-      npz_of({{"x.npy", npy_of("|u1", "1, 300, 300", std::string(90'000, '\7'))}}, ZipMethod::stored);
+  std::string archive = npz_of({{"x.npy", npy_of("|u1", "1, 300, 300", std::string(90'000, '\7'))}},
+                               ZipMethod::stored);
   folder.write("x.npz", archive);
   EXPECT_THAT(grays_of(images({"x.npz"})), ElementsAre(7));
   archive[90'000] = '\6';
@@ -82,7 +83,8 @@ TEST_F(Limit, AStoredMemberOfAnArchiveIsCheckedToItsEnd) {
 }
 
 TEST_F(Limit, OnTheArraysOfAnArchive) {
-  const std::vector members(kMaxArchiveArrays + 1, std::pair<std::string, std::string>("x.npy", ""));
+  const std::vector members(kMaxArchiveArrays + 1,
+                            std::pair<std::string, std::string>("x.npy", ""));
   EXPECT_THAT(refused_file("x.npz", npz_of(members)), HasSubstr("limit of 1000 arrays"));
 }
 

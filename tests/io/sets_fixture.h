@@ -43,9 +43,9 @@ inline std::string npz_of(const std::vector<std::pair<std::string, std::string>>
     const std::string packed =
         method == ZipMethod::stored ? content : wrapped.substr(10, wrapped.size() - 18);
     const std::string fields =
-        little_endian(20, 4) + little_endian(static_cast<int>(method), 6) + wrapped.substr(wrapped.size() - 8, 4) +
-        little_endian(std::ssize(packed), 4) + little_endian(std::ssize(content), 4) +
-        little_endian(std::ssize(name), 4);
+        little_endian(20, 4) + little_endian(static_cast<int>(method), 6) +
+        wrapped.substr(wrapped.size() - 8, 4) + little_endian(std::ssize(packed), 4) +
+        little_endian(std::ssize(content), 4) + little_endian(std::ssize(name), 4);
     directory.append("PK\x01\x02").append(2, '\0').append(fields).append(10, '\0');
     directory.append(little_endian(std::ssize(file), 4)).append(name);
     file.append("PK\x03\x04").append(fields).append(name).append(packed);
