@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
+#include <csignal>
 #include <cstdio>
 
 namespace covey::io {
@@ -14,6 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kBufferSize = 1 << 16;
+constexpr std::string_view kTemporaryPrefix = ".covey-";  ///< The writer's process id follows.
 
 /// Whether renaming over the path would destroy something that is not ours to replace.
 bool is_stream(const fs::path& file) {
@@ -44,7 +47,8 @@ AtomicFile::AtomicFile(fs::path file) : file_(std::move(file)) {
   if (fs::is_directory(destination_, error)) throw_file_error(file_, "write", EISDIR);
 
   for (int attempt = 0; !descriptor_.is_open(); ++attempt) {
-    temporary_ = destination_.parent_path() / fmt::format(".covey-{}-{}.tmp", getpid(), attempt);
+    temporary_ = destination_.parent_path() /
+                 fmt::format("{}{}-{}.tmp", kTemporaryPrefix, getpid(), attempt);
     const int number = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (number < 0 && errno != EEXIST) throw_file_error(file_, "write", errno);
     descriptor_ = Descriptor(number);
@@ -75,15 +79,18 @@ void AtomicFile::write_through(std::span<const std::byte> bytes) {
   }
 }
 
-void AtomicFile::commit() {
+void AtomicFile::commit(const fs::path& previous) {
   write_through(pending_);
   pending_.clear();
   if (temporary_.empty()) return;
   // A network file system may report a full disk only at the sync or the close.
-  if (fsync(descriptor_.number()) != 0 || close(descriptor_.release()) != 0 ||
-      std::rename(temporary_.c_str(), destination_.c_str()) != 0) {
+  if (fsync(descriptor_.number()) != 0 || close(descriptor_.release()) != 0)
     throw_file_error(file_, "write", errno);
-  }
+  if (!previous.empty() && std::rename(destination_.c_str(), previous.c_str()) != 0 &&
+      errno != ENOENT)
+    throw_file_error(previous, "write", errno);
+  if (std::rename(temporary_.c_str(), destination_.c_str()) != 0)
+    throw_file_error(file_, "write", errno);
   temporary_.clear();
   sync_folder(destination_.parent_path(), file_);
 }
@@ -92,6 +99,19 @@ void write_file(const fs::path& file, std::string_view content) {
   AtomicFile output(file);
   output.write(content);
   output.commit();
+}
+
+void remove_abandoned_files(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const std::string name = entry.path().filename().string();
+    if (!name.starts_with(kTemporaryPrefix) || !name.ends_with(".tmp")) continue;
+    pid_t writer = 0;
+    std::from_chars(name.data() + kTemporaryPrefix.size(), name.data() + name.size(), writer);
+    // In containers, each process may well get the id that the last one had.
+    if (writer > 0 && (writer == getpid() || (kill(writer, 0) != 0 && errno == ESRCH)))
+      fs::remove(entry.path(), ignored);
+  }
 }
 
 }  // namespace covey::io

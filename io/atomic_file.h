@@ -23,7 +23,8 @@ class AtomicFile {
 
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
-  void commit();
+  /// With `previous`, what the destination held is first renamed to that.
+  void commit(const std::filesystem::path& previous = {});
 
  private:
   void write_through(std::span<const std::byte> bytes);
@@ -37,5 +38,8 @@ class AtomicFile {
 
 /// Replaces a whole file atomically.
 void write_file(const std::filesystem::path& file, std::string_view content);
+
+/// Removes the hidden files that writers left in the folder when they were killed.
+void remove_abandoned_files(const std::filesystem::path& folder);
 
 }  // namespace covey::io

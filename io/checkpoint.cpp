@@ -16,6 +16,7 @@
 #include "io/checkpoint_header.h"
 #include "io/checksum.h"
 #include "io/descriptor.h"
+#include "io/limits.h"
 #include "io/text.h"
 
 namespace covey::io {
@@ -64,9 +65,9 @@ std::optional<std::uint64_t> float_bytes(const Shape& shape) {
 TensorIndex lay_out(const Checkpoint& checkpoint, const fs::path& file) {
   TensorIndex index;
   std::uint64_t offset = 0;
-  for (const StoredMember& member : checkpoint.members) {
-    std::vector<TensorEntry>& entries = index.emplace_back();
-    for (const auto& [name, array] : member.tensors) {
+  const auto place = [&](const Tensors& tensors) {
+    std::vector<TensorEntry> entries;
+    for (const auto& [name, array] : tensors) {
       const auto bytes = std::as_bytes(std::span(array.values));
       if (float_bytes(array.shape) != bytes.size()) {
         throw Error(fmt::format("{}: cannot write tensor {}, whose {} values do not fit shape {}",
@@ -81,7 +82,10 @@ TensorIndex lay_out(const Checkpoint& checkpoint, const fs::path& file) {
                          .checksum = checksum(bytes)});
       offset += aligned(bytes.size());
     }
-  }
+    return entries;
+  };
+  for (const StoredMember& member : checkpoint.members)
+    index.push_back({place(member.tensors), place(member.state)});
   return index;
 }
 
@@ -92,7 +96,7 @@ class CheckpointFile {
     struct stat status{};
     if (fstat(descriptor_.number(), &status) != 0) throw_file_error(file_, "read", errno);
     if (S_ISDIR(status.st_mode)) throw_file_error(file_, "read", EISDIR);
-    if (!S_ISREG(status.st_mode)) fail("a .covey file cannot be read from a pipe or a device");
+    if (!S_ISREG(status.st_mode)) refuse("a .covey file cannot be read from a pipe or a device");
     size_ = static_cast<std::uint64_t>(status.st_size);
     read_header();
     check_layout();
@@ -102,21 +106,30 @@ class CheckpointFile {
 
   StoredMember read_member(std::size_t number) const {
     StoredMember member = header_.checkpoint.members[number];
-    for (const TensorEntry& entry : header_.index[number]) {
-      const auto name =
-          fmt::format("tensor {} of member {}", excerpt(entry.name), excerpt(member.id));
-      if (!member.tensors.emplace(entry.name, read_tensor(entry, name)).second) {
-        fail(fmt::format("the header is faulty: {} is listed twice", name));
-      }
-    }
+    member.tensors = read_tensors(header_.index[number].tensors, member.id);
+    member.state = read_tensors(header_.index[number].state, member.id);
     return member;
   }
 
-  [[noreturn]] void fail(std::string_view cause) const {
+  [[noreturn]] void refuse(std::string_view cause) const {
     throw InputError(fmt::format("{}: {}", file_.string(), cause));
   }
 
  private:
+  [[noreturn]] void fail(std::string_view cause) const {
+    throw DamagedFile(fmt::format("{}: {}", file_.string(), cause));
+  }
+
+  Tensors read_tensors(const std::vector<TensorEntry>& entries, std::string_view member) const {
+    Tensors tensors;
+    for (const TensorEntry& entry : entries) {
+      const auto name = fmt::format("tensor {} of member {}", excerpt(entry.name), excerpt(member));
+      if (!tensors.emplace(entry.name, read_tensor(entry, name)).second)
+        fail(fmt::format("the header is faulty: {} is listed twice", name));
+    }
+    return tensors;
+  }
+
   Preamble read_preamble() const {
     if (size_ == 0) fail("the file is empty; expected a .covey file");
     Preamble preamble;
@@ -128,11 +141,9 @@ class CheckpointFile {
     }
     check_reaches(sizeof preamble);
     if (preamble.format == 0) fail("the file is damaged: its format version is 0");
-    if (preamble.format > kCheckpointFormat) {
-      fail(
-          fmt::format("the file has format version {}, but this release reads up to version {}; it "
-                      "needs a newer covey, or is damaged",
-                      preamble.format, kCheckpointFormat));
+    if (preamble.header_bytes > kMaxCheckpointHeaderBytes) {
+      fail(fmt::format("the file is damaged: its header would have {} bytes, and the limit is {}",
+                       preamble.header_bytes, kMaxCheckpointHeaderBytes));
     }
     return preamble;
   }
@@ -144,9 +155,17 @@ class CheckpointFile {
     check_reaches(data_start_);
     std::string json(preamble.header_bytes, '\0');
     read(std::as_writable_bytes(std::span(json)));
-    if (header_checksum(preamble, json) != preamble.header_checksum) {
-      fail("the file is damaged: the header does not match its checksum");
+    const bool is_sound = header_checksum(preamble, json) == preamble.header_checksum;
+    if (preamble.format > kCheckpointFormat) {
+      // Every version keeps the preamble, so the checksum tells a newer file from a changed byte.
+      const std::string cause = fmt::format(
+          "the file has format version {}, but this release reads up to version {}; it needs a "
+          "newer covey",
+          preamble.format, kCheckpointFormat);
+      if (is_sound) refuse(cause);
+      fail(cause + ", or is damaged");
     }
+    if (!is_sound) fail("the file is damaged: the header does not match its checksum");
     read_padding(end, "the header");
     header_ = decode_header(json, file_.string());
     header_.checkpoint.format = static_cast<int>(preamble.format);
@@ -155,7 +174,7 @@ class CheckpointFile {
   /// The tensors must tile the data. Then every byte is checked, and they fit in the file's size.
   void check_layout() const {
     std::uint64_t end = data_start_;
-    for (const std::vector<TensorEntry>& entries : header_.index) {
+    const auto follow = [&](const std::vector<TensorEntry>& entries) {
       for (const TensorEntry& entry : entries) {
         if (entry.offset != end - data_start_) {
           fail(fmt::format("the header is faulty: tensor {} is at offset {}, expected {}",
@@ -164,6 +183,10 @@ class CheckpointFile {
         end += aligned(entry.bytes);
         check_reaches(end);
       }
+    };
+    for (const MemberEntries& entries : header_.index) {
+      follow(entries.tensors);
+      follow(entries.state);
     }
     if (end < size_)
       fail(fmt::format("the file is damaged: it has {} bytes, expected {}", size_, end));
@@ -171,8 +194,8 @@ class CheckpointFile {
 
   Array read_tensor(const TensorEntry& entry, std::string_view name) const {
     if (entry.dtype != kFloat32) {
-      fail(fmt::format("{} has dtype {}, but this release reads only \"{}\"; use a newer covey",
-                       name, excerpt(entry.dtype), kFloat32));
+      refuse(fmt::format("{} has dtype {}, but this release reads only \"{}\"; use a newer covey",
+                         name, excerpt(entry.dtype), kFloat32));
     }
     if (float_bytes(entry.shape) != entry.bytes) {
       fail(fmt::format("the header is faulty: {} has shape {} but {} bytes", name,
@@ -228,6 +251,26 @@ std::string member_names(const std::vector<StoredMember>& members) {
   return listing(names, "and");
 }
 
+Checkpoint read_whole(const CheckpointFile& input) {
+  Checkpoint checkpoint = input.description();
+  for (std::size_t i = 0; i < checkpoint.members.size(); ++i)
+    checkpoint.members[i] = input.read_member(i);
+  return checkpoint;
+}
+
+Checkpoint read_one(const CheckpointFile& input, std::string_view member) {
+  Checkpoint checkpoint = input.description();
+  std::vector<StoredMember>& members = checkpoint.members;
+  const auto found = std::ranges::find(members, member, &StoredMember::id);
+  if (found == members.end()) {
+    input.refuse(fmt::format("there is no member {}; the file holds {}", excerpt(member),
+                             member_names(members)));
+  }
+  members[0] = input.read_member(static_cast<std::size_t>(found - members.begin()));
+  members.resize(1);
+  return checkpoint;
+}
+
 }  // namespace
 
 std::string_view to_string(CheckpointKind kind) {
@@ -244,13 +287,15 @@ bool is_checkpoint(const fs::path& file) {
   return first == kMagic;
 }
 
-void write_checkpoint(const fs::path& file, const Checkpoint& checkpoint) {
+void write_checkpoint(const fs::path& file, const Checkpoint& checkpoint,
+                      const fs::path& previous) {
   if (checkpoint.members.empty()) {
     throw Error(fmt::format("{}: cannot write a checkpoint without members", file.string()));
   }
   const std::string json = encode_header(checkpoint, lay_out(checkpoint, file));
-  if (json.size() > UINT32_MAX) {
-    throw Error(fmt::format("{}: cannot write a header of {} bytes", file.string(), json.size()));
+  if (json.size() > kMaxCheckpointHeaderBytes) {
+    throw Error(fmt::format("{}: cannot write a header of {} bytes, since the limit is {}",
+                            file.string(), json.size(), kMaxCheckpointHeaderBytes));
   }
   Preamble preamble{.magic = kMagic,
                     .format = static_cast<std::uint32_t>(checkpoint.format),
@@ -262,31 +307,37 @@ void write_checkpoint(const fs::path& file, const Checkpoint& checkpoint) {
   output.write(json);
   output.write(padding_after(sizeof preamble + json.size()));
   for (const StoredMember& member : checkpoint.members) {
-    for (const auto& [name, array] : member.tensors) {
-      const auto bytes = std::as_bytes(std::span(array.values));
-      output.write(bytes);
-      output.write(padding_after(bytes.size()));
+    for (const Tensors* tensors : {&member.tensors, &member.state}) {
+      for (const auto& [name, array] : *tensors) {
+        const auto bytes = std::as_bytes(std::span(array.values));
+        output.write(bytes);
+        output.write(padding_after(bytes.size()));
+      }
     }
   }
-  output.commit();
+  output.commit(previous);
 }
 
 Checkpoint read_checkpoint(const fs::path& file, std::string_view member) {
   const CheckpointFile input(file);
-  Checkpoint checkpoint = input.description();
-  std::vector<StoredMember>& members = checkpoint.members;
-  if (member.empty()) {
-    for (std::size_t i = 0; i < members.size(); ++i) members[i] = input.read_member(i);
-    return checkpoint;
+  Checkpoint checkpoint = member.empty() ? read_whole(input) : read_one(input, member);
+  std::erase_if(checkpoint.members, [](const StoredMember& each) {
+    return each.tensors.empty() && !each.progress.empty();
+  });
+  if (checkpoint.members.empty()) {
+    input.refuse(fmt::format(
+        "it holds no weights{}; a member has none before its first validation, or if it diverged",
+        member.empty() ? "" : fmt::format(" of {}", member)));
   }
-  const auto found = std::ranges::find(members, member, &StoredMember::id);
-  if (found == members.end()) {
-    input.fail(fmt::format("there is no member {}; the file holds {}", excerpt(member),
-                           member_names(members)));
+  for (StoredMember& each : checkpoint.members) {
+    each.progress.clear();
+    each.state.clear();
   }
-  members[0] = input.read_member(static_cast<std::size_t>(found - members.begin()));
-  members.resize(1);
   return checkpoint;
 }
+
+Checkpoint read_progress(const fs::path& file) { return read_whole(CheckpointFile(file)); }
+
+Checkpoint read_description(const fs::path& file) { return CheckpointFile(file).description(); }
 
 }  // namespace covey::io

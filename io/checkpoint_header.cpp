@@ -9,6 +9,8 @@
 #include <nlohmann/json.hpp>
 
 #include "io/checksum.h"
+#include "io/json.h"
+#include "io/limits.h"
 #include "io/text.h"
 
 namespace covey::io {
@@ -47,7 +49,7 @@ Json encode_settings(const Settings& settings) {
   return object;
 }
 
-Json encode_member(const StoredMember& member, const std::vector<TensorEntry>& entries) {
+Json encode_tensors(const std::vector<TensorEntry>& entries) {
   Json tensors = Json::array();
   for (const TensorEntry& entry : entries) {
     tensors.push_back({{"name", encode(entry.name)},
@@ -57,11 +59,18 @@ Json encode_member(const StoredMember& member, const std::vector<TensorEntry>& e
                        {"bytes", entry.bytes},
                        {"checksum", to_hex(entry.checksum)}});
   }
-  return {{"id", encode(member.id)},
-          {"step", member.step},
-          {"weight", encode(member.weight)},
-          {"settings", encode_settings(member.settings)},
-          {"tensors", std::move(tensors)}};
+  return tensors;
+}
+
+Json encode_member(const StoredMember& member, const MemberEntries& entries) {
+  Json object = {{"id", encode(member.id)},
+                 {"step", member.step},
+                 {"weight", encode(member.weight)},
+                 {"settings", encode_settings(member.settings)}};
+  object["tensors"] = encode_tensors(entries.tensors);
+  if (!member.progress.empty()) object["progress"] = encode_settings(member.progress);
+  if (!entries.state.empty()) object["state"] = encode_tensors(entries.state);
+  return object;
 }
 
 /// One JSON value, with the key that names it in errors.
@@ -76,6 +85,8 @@ class Field {
     if (found == json_->end()) Field(*json_, key, file_).fail("is missing");
     return {*found, key, file_};
   }
+
+  bool has(const char* key) const { return json_->contains(key); }
 
   std::vector<Field> items() const {
     if (!json_->is_array()) fail("is not a list");
@@ -140,7 +151,7 @@ class Field {
   }
 
   [[noreturn]] void fail(std::string_view fault) const {
-    throw InputError(fmt::format("{}: the header is faulty: {} {}", file_, excerpt(key_), fault));
+    throw DamagedFile(fmt::format("{}: the header is faulty: {} {}", file_, excerpt(key_), fault));
   }
 
  private:
@@ -171,15 +182,18 @@ CheckpointKind decode_kind(const Field& field) {
   field.fail(fmt::format("is {}, which this release does not know", excerpt(field.text())));
 }
 
-TensorEntry decode_tensor(const Field& tensor) {
-  TensorEntry entry;
-  entry.name = tensor["name"].text();
-  entry.dtype = tensor["dtype"].text();
-  for (const Field& axis : tensor["shape"].items()) entry.shape.push_back(axis.size());
-  entry.offset = static_cast<std::uint64_t>(tensor["offset"].size());
-  entry.bytes = static_cast<std::uint64_t>(tensor["bytes"].size());
-  entry.checksum = tensor["checksum"].checksum();
-  return entry;
+std::vector<TensorEntry> decode_tensors(const Field& list) {
+  std::vector<TensorEntry> entries;
+  for (const Field& tensor : list.items()) {
+    TensorEntry& entry = entries.emplace_back();
+    entry.name = tensor["name"].text();
+    entry.dtype = tensor["dtype"].text();
+    for (const Field& axis : tensor["shape"].items()) entry.shape.push_back(axis.size());
+    entry.offset = static_cast<std::uint64_t>(tensor["offset"].size());
+    entry.bytes = static_cast<std::uint64_t>(tensor["bytes"].size());
+    entry.checksum = tensor["checksum"].checksum();
+  }
+  return entries;
 }
 
 }  // namespace
@@ -189,19 +203,24 @@ std::string encode_header(const Checkpoint& checkpoint, const TensorIndex& index
   for (std::size_t i = 0; i < index.size(); ++i) {
     members.push_back(encode_member(checkpoint.members[i], index[i]));
   }
-  const Json header = {{"kind", std::string(to_string(checkpoint.kind))},
-                       {"written_by", encode(checkpoint.written_by)},
-                       {"model", encode(checkpoint.model)},
-                       {"run", encode(checkpoint.run)},
-                       {"spec", encode(checkpoint.spec)},
-                       {"task", encode_settings(checkpoint.task)},
-                       {"members", std::move(members)}};
+  Json header = {{"kind", std::string(to_string(checkpoint.kind))},
+                 {"written_by", encode(checkpoint.written_by)},
+                 {"model", encode(checkpoint.model)},
+                 {"run", encode(checkpoint.run)},
+                 {"spec", encode(checkpoint.spec)},
+                 {"task", encode_settings(checkpoint.task)}};
+  header["members"] = std::move(members);
+  if (!checkpoint.data.empty()) header["data"] = encode_settings(checkpoint.data);
   return header.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 CheckpointHeader decode_header(std::string_view json, std::string_view file) {
+  if (is_nested_too_deeply(json)) {
+    throw DamagedFile(
+        fmt::format("{}: the header is nested deeper than the limit of {}", file, kMaxNesting));
+  }
   const Json parsed = Json::parse(json, nullptr, /*allow_exceptions=*/false);
-  if (!parsed.is_object()) throw InputError(fmt::format("{}: the header is no JSON object", file));
+  if (!parsed.is_object()) throw DamagedFile(fmt::format("{}: the header is no JSON object", file));
   const Field root(parsed, "", file);
 
   CheckpointHeader header;
@@ -212,14 +231,17 @@ CheckpointHeader decode_header(std::string_view json, std::string_view file) {
   checkpoint.run = root["run"].text();
   checkpoint.spec = root["spec"].text();
   checkpoint.task = root["task"].settings();
+  if (root.has("data")) checkpoint.data = root["data"].settings();
   for (const Field& field : root["members"].items()) {
     StoredMember& member = checkpoint.members.emplace_back();
     member.id = field["id"].text();
     member.step = field["step"].integer();
     member.weight = field["weight"].real();
     member.settings = field["settings"].settings();
-    std::vector<TensorEntry>& entries = header.index.emplace_back();
-    for (const Field& tensor : field["tensors"].items()) entries.push_back(decode_tensor(tensor));
+    if (field.has("progress")) member.progress = field["progress"].settings();
+    MemberEntries& entries = header.index.emplace_back();
+    entries.tensors = decode_tensors(field["tensors"]);
+    if (field.has("state")) entries.state = decode_tensors(field["state"]);
   }
   if (checkpoint.members.empty()) root["members"].fail("is empty");
   return header;

@@ -20,8 +20,13 @@ struct TensorEntry {
   std::uint64_t checksum = 0;
 };
 
-/// For each member, its tensors in the order of the file.
-using TensorIndex = std::vector<std::vector<TensorEntry>>;
+/// One member's, in the order of the file.
+struct MemberEntries {
+  std::vector<TensorEntry> tensors{};
+  std::vector<TensorEntry> state{};
+};
+
+using TensorIndex = std::vector<MemberEntries>;
 
 struct CheckpointHeader {
   Checkpoint checkpoint{};  ///< Without tensors.

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace covey::io {
 
@@ -16,13 +17,26 @@ inline constexpr std::string_view kMembersFile = "members.csv";
 inline constexpr std::string_view kMetricsFile = "metrics.csv";
 inline constexpr std::string_view kBestFile = "best.covey";
 inline constexpr std::string_view kEnsembleFile = "ensemble.covey";
-inline constexpr std::string_view kMemberWeightsFile = "checkpoints/members.covey";
+inline constexpr std::string_view kReportFile = "report.html";
+inline constexpr std::string_view kCheckpointFolder = "checkpoints";
 
-/// The file of a member that is too large to share the one above.
-std::string own_weights_file(std::string_view member);
+/// The two files in which a shelf of members is kept.
+struct ShelfFiles {
+  std::filesystem::path newest{};
+  std::filesystem::path previous{};
+};
+
+/// A shelf is named after its one member, or else "members", "members-2", "refits" and so on.
+ShelfFiles shelf_files(const std::filesystem::path& folder, std::string_view shelf);
+
+/// Those that are there, previous ones too, in the order of their names.
+std::vector<std::filesystem::path> list_shelf_files(const std::filesystem::path& folder);
 
 /// Whether the folder has any of the files above.
 bool holds_run(const std::filesystem::path& folder);
+
+/// Whether a run is using it now.
+bool is_locked(const std::filesystem::path& folder);
 
 /// Throws InputError unless a run could take this folder. Creates nothing.
 void check_run_folder(const std::filesystem::path& folder);
@@ -34,19 +48,22 @@ std::filesystem::path new_run_folder(const std::filesystem::path& parent, std::s
 /// if that is given, else the ensemble, else the best model.
 std::filesystem::path model_file(const std::filesystem::path& path, std::string_view member = {});
 
+/// Creates the folder that the file is to be in, and returns the file.
+std::filesystem::path with_its_folder(std::filesystem::path file);
+
 /// Holds the folder's lock for as long as it lives.
 class RunFolder {
  public:
-  /// Creates and locks the folder. Throws InputError if it holds a run or is locked.
-  explicit RunFolder(std::filesystem::path folder);
+  enum class Purpose { start, resume };
+
+  /// Throws InputError if the folder is locked. To start, it creates the folder, which must hold no
+  /// run; to resume, the folder must hold one.
+  explicit RunFolder(std::filesystem::path folder, Purpose purpose = Purpose::start);
   ~RunFolder();
   RunFolder(const RunFolder&) = delete;
   RunFolder& operator=(const RunFolder&) = delete;
 
   const std::filesystem::path& path() const { return path_; }
-
-  /// The path at which to write one of its files. Creates the subfolder that `name` may have.
-  std::filesystem::path prepare(std::string_view name) const;
 
   /// Replaces one of its files atomically.
   void write(std::string_view name, std::string_view content) const;

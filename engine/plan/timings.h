@@ -32,6 +32,7 @@ struct Timings {
   Stopwatch total{};
   double load = 0;
   double train = 0;
+  double data_wait = 0;
   double validate = 0;
   double checkpoint = 0;
   double samples = 0;  ///< Member-samples trained.

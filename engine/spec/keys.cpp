@@ -59,7 +59,7 @@ std::vector<Key> common_keys() {
     {.name = "train.validations", .type = integer, .min = 1, .max = 1e6,
      .help = "At most so many, evenly spread, in place of validate_every"},
     {.name = "train.checkpoint_seconds", .fallback = 60.0, .min = 0,
-     .help = "The members' best weights are saved at the first validation after so long"},
+     .help = "Between checkpoints; longer where they would take over 5% of the time"},
 
     {.name = "sweep.trials", .type = integer, .fallback = 1, .min = 1, .max = 1e6,
      .help = "Settings to try; unless set, at least one for each point of the grid"},
@@ -70,6 +70,8 @@ std::vector<Key> common_keys() {
     {.name = "sweep.metric", .type = text, .fallback = "loss",
      .words = {"loss", "auc", "accuracy", "pearson", "spearman", "psnr", "map50"},
      .help = "What ranks the trials"},
+    {.name = "sweep.halving", .type = integer, .fallback = 0, .min = 0, .max = 1000,
+     .help = "At some validations, only one trial in so many goes on; 0 prunes none"},
     {.name = "sweep.refits", .type = integer, .fallback = 0, .min = 0, .max = 1000,
      .help = "Members retrained on all the training data with the winning trial"},
 

@@ -1,4 +1,4 @@
-// From a spec to trials and members; and the dry run, which stops there.
+// From a spec to trials and members.
 #include "engine/sweep/job.h"
 
 #include <fmt/format.h>
@@ -10,15 +10,12 @@
 #include "engine/ops/ops.h"
 #include "engine/predict/denoiser.h"
 #include "engine/predict/start.h"
-#include "engine/sweep/records.h"
-#include "engine/sweep/spread/dealer.h"
+#include "io/checksum.h"
+#include "io/limits.h"
 #include "io/run_folder.h"
 
-namespace covey {
-namespace engine {
+namespace covey::engine {
 namespace {
-
-constexpr Index kMostMembers = 1'000'000;
 
 void configure(Device& device, const ResolvedSpec& spec) {
   const bool tf32 = spec["engine.precision"].text() == "tf32";
@@ -34,12 +31,18 @@ void configure(Device& device, const ResolvedSpec& spec) {
 }
 
 /// What can be refused without reading the data is refused first.
-ResolvedSpec resolve(const Model& model, const Spec& given, const TrainOptions& options,
+ResolvedSpec resolve(const Model& model, const io::SpecEntries& given, const TrainOptions& options,
                      Runtime& runtime) {
-  ResolvedSpec spec(model, definition_of(model.task).keys(), preset_of(model),
-                    given.data().entries);
+  ResolvedSpec spec(model, definition_of(model.task).keys(), preset_of(model), given);
+  const Index trials = spec["sweep.trials"].integer();
+  const Index folds = spec["data.valid"].empty() ? spec["sweep.folds"].integer() : 1;
+  const Index seeds = spec["sweep.seeds"].integer();
+  const Index refits = spec["sweep.refits"].integer();
+  require(trials * folds * seeds + refits <= io::kMaxMembers,
+          "{} trials x {} folds x {} seeds and {} refits are more than the limit of {} members",
+          trials, folds, seeds, refits, io::kMaxMembers);
   require(options.pack >= 0, "the cap on a pack is {}, but cannot be negative", options.pack);
-  if (!options.out.empty()) io::check_run_folder(options.out);
+  if (!options.out.empty() && !options.resume) io::check_run_folder(options.out);
   configure(runtime.device(), spec);
   for (const std::string& warning : spec.warnings()) runtime.warn(warning);
   return spec;
@@ -70,6 +73,15 @@ void check_metric(const ResolvedSpec& spec, const Objective& objective) {
                                           objective.learner(), fmt::join(names, ", ")));
 }
 
+std::string checksum_of_weights(const Weights& weights) {
+  std::uint64_t sum = 0;
+  for (const auto& [name, array] : weights) {
+    sum = io::checksum(std::as_bytes(std::span(name)), sum);
+    sum = io::checksum(std::as_bytes(std::span(array.values)), sum);
+  }
+  return io::to_hex(sum);
+}
+
 /// Meets now whatever would stop the program's members later.
 void check_program(Job& job, const Trial& trial) {
   if (job.data.start) {
@@ -96,7 +108,7 @@ void check_program(Job& job, const Trial& trial) {
 
 }  // namespace
 
-Job::Job(const Model& job_model, const Splits& splits, const Spec& given,
+Job::Job(const Model& job_model, const Splits& splits, const io::SpecEntries& given,
          const TrainOptions& job_options, CudaOptions job_cuda_options,
          const std::optional<Seat>& seat)
     : model(job_model),
@@ -108,6 +120,7 @@ Job::Job(const Model& job_model, const Splits& splits, const Spec& given,
       scorer(runtime, model, spec, data.learned, options.pack),
       only(chosen_member(options.only, spec)) {
   check_metric(spec, data.objective);
+  if (data.start) data.checksums["weights"] = checksum_of_weights(data.start->weights);
   if (spec.draw(0).contains("model.window")) {
     runtime.warn(
         "model.window varies between trials, but validation scores sequences whole and so cannot "
@@ -116,9 +129,6 @@ Job::Job(const Model& job_model, const Splits& splits, const Spec& given,
   const Index trial_count = spec["sweep.trials"].integer();
   const Index folds = std::ssize(data.folds);
   const Index seeds = spec["sweep.seeds"].integer();
-  require(trial_count * folds * seeds <= kMostMembers,
-          "{} trials x {} folds x {} seeds are more than the limit of {} members", trial_count,
-          folds, seeds, kMostMembers);
 
   for (Index number = only ? only->trial : 0; number < (only ? only->trial + 1 : trial_count);
        ++number) {
@@ -160,56 +170,8 @@ std::vector<Index> Job::refit_seeds() const {
   return seeds;
 }
 
-}  // namespace engine
-
-DryRun dry_run(const Model& model, const Spec& spec, const TrainOptions& options) {
-  using engine::Index;
-  constexpr Index kBytesPerRecord = 120;   // A line of a CSV file.
-  constexpr Index kBytesPerHeader = 1500;  // A member's part of a checkpoint's header.
-
-  engine::Cluster cluster(options.ranks);
-  engine::Job job(model, {}, spec, options, {}, cluster.seat());
-  const engine::Dealer dealer(job, cluster);
-  if (job.workers.size() > 1) dealer.announce_workers();
-  const engine::Device& device = job.runtime.device();
-  DryRun result{.device = job.runtime.device_and_reason(),
-                .trials = std::ssize(job.trials),
-                .members = std::ssize(job.members),
-                .refits = std::ssize(job.refit_seeds())};
-  Index largest_member = 0;
-  Index largest_pack = 0;
-  Index kept = 0;
-  Index put_away = 0;
-  const std::vector<engine::Group> groups = engine::search_groups(job);
-  const std::vector<std::vector<Index>> hands = dealer.rehearse(groups);
-  for (std::size_t group = 0; group < groups.size(); ++group) {
-    const engine::Trial& trial = *groups[group].members.front()->trial;
-    const auto& program = trial.program;
-    const Index count = std::ssize(groups[group].members);
-    const Index size = engine::pack_size(device, program->plan, std::ranges::max(hands[group]),
-                                         options.pack, dealer.sharers());
-    Index packs = 0;
-    for (const Index hand : hands[group]) packs += kernels::ceil_div(hand, size);
-    Index parameters = 0;
-    for (const engine::Parameter& parameter : program->graph->parameters())
-      parameters += element_count(parameter.shape);
-    result.groups.push_back(
-        {count, packs, parameters, trial.batch, trial.steps, device.kernel_names(program->plan)});
-
-    const Index interval = trial.steps_per_round;
-    const Index reviews = interval > 0 ? kernels::ceil_div(trial.steps, interval) : 1;
-    const Index member_bytes =
-        parameters * Index{sizeof(float)} + kBytesPerHeader + (reviews + 1) * kBytesPerRecord;
-    kept += count * member_bytes;
-    if (engine::is_large(*groups[group].members.front())) put_away += (count - size) * member_bytes;
-    largest_member = std::max(largest_member, member_bytes);
-    largest_pack = std::max(largest_pack, device.pack_bytes(program->plan, size));
-  }
-  // A refit is stored with the members and may be in the ensemble; the best model is one more.
-  result.disk_bytes = kept + (2 * result.refits + 1) * largest_member;
-  result.memory_bytes = result.disk_bytes - put_away + largest_pack;
-  for (const engine::Table& table : job.data.tables()) result.memory_bytes += table.bytes;
-  return result;
+std::string key_of_checksum(const std::string& name) {
+  return (name == "weights" ? "model." : "data.") + name;
 }
 
-}  // namespace covey
+}  // namespace covey::engine

@@ -6,6 +6,7 @@
 #include <deque>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/train/trainer.h"
@@ -15,9 +16,14 @@ namespace covey::engine {
 /// Its parts refer to each other, so it stays where it was made.
 struct Job {
   /// Throws InputError for anything that is wrong with the input. Writes nothing.
-  Job(const Model& job_model, const Splits& splits, const Spec& given,
+  Job(const Model& job_model, const Splits& splits, const io::SpecEntries& given,
       const TrainOptions& job_options, CudaOptions job_cuda_options = {},
       const std::optional<Seat>& seat = {});
+  Job(const Model& job_model, const Splits& splits, const Spec& given,
+      const TrainOptions& job_options, CudaOptions job_cuda_options = {},
+      const std::optional<Seat>& seat = {})
+      : Job(job_model, splits, given.data().entries, job_options, std::move(job_cuda_options),
+            seat) {}
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
@@ -44,10 +50,9 @@ struct Job {
   std::vector<std::string> workers;  ///< Their devices, once they are known.
 };
 
-class Cluster;
+/// The key that names the data which has this checksum in TrainingData.
+std::string key_of_checksum(const std::string& name);
 
-/// The cluster is that of the job's seat.
-Run run_job(Job& job, Cluster& cluster);
 Run run_job(Job& job);
 
 }  // namespace covey::engine

@@ -12,32 +12,40 @@ namespace {
 constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
 constexpr int kMostPicks = 100;
 
-State state_of(std::span<const Member* const> members) {
+State state_at(const Member& member, Index step) {
+  return member.result.step > step ? State::running : member.result.state;
+}
+
+State state_of(std::span<const Member* const> members, Index step) {
   const auto count = [&](State state) {
     return std::ranges::count(members, state,
-                              [](const Member* member) { return member->result.state; });
+                              [&](const Member* member) { return state_at(*member, step); });
   };
   if (count(State::diverged) > 0) return State::diverged;
   if (count(State::failed) > 0) return State::failed;
+  if (count(State::pruned) > 0) return State::pruned;
   if (count(State::complete) == std::ssize(members)) return State::complete;
   return count(State::pending) == std::ssize(members) ? State::pending : State::running;
 }
 
-TrialResult summarise(std::vector<const Member*> members, const std::string& metric) {
+TrialResult summarise(std::vector<const Member*> members, const std::string& metric, Index step) {
   const Trial& trial = *members.front()->trial;
   TrialResult result{.id = trial.id(),
-                     .state = state_of(members),
+                     .state = state_of(members, step),
                      .mean = kUndefined,
                      .deviation = kUndefined,
                      .settings = trial.drawn};
-  std::erase_if(members, [](const Member* member) { return !member->has_weights(); });
+  std::erase_if(members, [&](const Member* member) {
+    return member->curve.empty() || state_at(*member, step) == State::diverged;
+  });
   if (members.empty()) return result;
   result.members = std::ssize(members);
 
   const auto count = static_cast<double>(members.size());
   for (std::size_t point = 0;; ++point) {
     const auto has_point = [&](const Member* member) {
-      return point < member->curve.size() && !member->curve[point].valid.empty();
+      return point < member->curve.size() && member->curve[point].step <= step &&
+             !member->curve[point].valid.empty();
     };
     if (!std::ranges::all_of(members, has_point)) return result;
     double sum = 0;
@@ -57,6 +65,11 @@ TrialResult summarise(std::vector<const Member*> members, const std::string& met
 }  // namespace
 
 std::vector<RankedTrial> rank_trials(const std::deque<Member>& members, const std::string& metric) {
+  return rank_trials_at(members, metric, [](const Trial& trial) { return trial.steps; });
+}
+
+std::vector<RankedTrial> rank_trials_at(const std::deque<Member>& members,
+                                        const std::string& metric, const StepOf& step_of) {
   std::vector<std::vector<const Member*>> by_trial;
   for (const Member& member : members) {
     if (!member.id.fold) continue;
@@ -65,8 +78,11 @@ std::vector<RankedTrial> rank_trials(const std::deque<Member>& members, const st
   }
   std::vector<RankedTrial> ranking;
   ranking.reserve(by_trial.size());
-  for (const auto& group : by_trial)
-    ranking.push_back({group.front()->trial, summarise(group, metric)});
+  for (const auto& group : by_trial) {
+    const Trial* trial = group.front()->trial;
+    if (const std::optional<Index> step = step_of(*trial))
+      ranking.push_back({trial, summarise(group, metric, *step)});
+  }
   std::ranges::stable_sort(ranking, {}, [&](const RankedTrial& ranked) {
     const TrialResult& result = ranked.result;
     return std::tuple(result.state == State::diverged, result.members == 0,

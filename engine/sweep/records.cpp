@@ -1,4 +1,4 @@
-// The run folder's tables and checkpoints.
+// A run's summary, tables and models.
 #include "engine/sweep/records.h"
 
 #include <covey/version.h>
@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/sweep/ranking.h"
 #include "io/csv.h"
+#include "io/run_file.h"
 
 namespace covey {
 namespace engine {
@@ -37,12 +39,13 @@ class MetricColumns {
 Value state_cell(State state) { return std::string(to_string(state)); }
 Value step_cell(Index step) { return step > 0 ? Value(step) : Value(); }
 
-std::string trials_csv(const RunSummary& summary) {
+std::string trials_csv(const Job& job) {
   std::string csv;
   Row row{"trial", "state", "mean", "std", "n", "best_step"};
-  for (const auto& [key, value] : summary.trials.front().settings) row.emplace_back(key);
+  for (const auto& [key, value] : job.trials.front().drawn) row.emplace_back(key);
   io::append_csv_row(csv, row);
-  for (const TrialResult& trial : summary.trials) {
+  for (const RankedTrial& ranked : rank_trials(job.members, job.spec["sweep.metric"].text())) {
+    const TrialResult& trial = ranked.result;
     row = {trial.id,        state_cell(trial.state), trial.mean,
            trial.deviation, trial.members,           step_cell(trial.best_step)};
     for (const auto& [key, value] : trial.settings) row.push_back(value);
@@ -89,29 +92,31 @@ std::string metrics_csv(const Job& job) {
   return csv;
 }
 
-/// Each kernel that trains, once, in the order of first use.
-Value::List kernels_in_use(const Job& job) {
-  Value::List names;
-  for (const auto& program : job.programs.all()) {
-    for (const std::string& name : job.runtime.device().kernel_names(program->plan)) {
-      if (std::ranges::count(names, Value(name)) == 0) names.emplace_back(name);
-    }
-  }
-  return names;
+Seconds seconds_of(const Job& job, const Seconds& before) {
+  const Timings& timings = job.timings;
+  const double data_wait = std::max(job.runtime.device().data_wait_seconds(), timings.data_wait);
+  return {.total = before.total + timings.total.seconds(),
+          .load = before.load + timings.load,
+          .scan = before.scan + job.data.scan_seconds,
+          .decode = before.decode + job.data.decode_seconds,
+          .train = before.train + timings.train,
+          .data_wait = before.data_wait + data_wait,
+          .validate = before.validate + timings.validate,
+          .checkpoint = before.checkpoint + timings.checkpoint};
 }
 
-Settings run_fields(const Job& job, const RunSummary& summary, std::string_view state) {
-  const Seconds& seconds = summary.seconds;
+Settings run_fields(const Job& job, const Past& past, const Outcome& outcome) {
+  const Seconds seconds = seconds_of(job, past.seconds);
   const Device& device = job.runtime.device();
-  Settings fields{{"state", std::string(state)},
-                  {"id", summary.id},
-                  {"version", std::string(version())},
+  Settings fields{{"format", io::kRunFolderFormat},
+                  {"state", outcome.state},
+                  {"id", past.id},
                   {"model", job.model.name},
-                  {"device", summary.device},
+                  {"device", device.description()},
                   {"workers", Value::List(job.workers.begin(), job.workers.end())},
-                  {"kernels", kernels_in_use(job)},
-                  {"libraries", device.library_versions()},
-                  {"samples", static_cast<std::int64_t>(summary.samples)},
+                  {"trial_counts", Value::List(past.trial_counts.begin(), past.trial_counts.end())},
+                  {"resumes", past.resumes},
+                  {"samples", static_cast<std::int64_t>(past.samples + job.timings.samples)},
                   {"seconds.total", seconds.total},
                   {"seconds.load", seconds.load},
                   {"seconds.scan", seconds.scan},
@@ -120,10 +125,13 @@ Settings run_fields(const Job& job, const RunSummary& summary, std::string_view 
                   {"seconds.validate", seconds.validate},
                   {"seconds.data_wait", seconds.data_wait},
                   {"seconds.checkpoint", seconds.checkpoint}};
+  fields.merge(arithmetic_of(job));
+  if (job.only) fields["only"] = job.only->text();
+  if (!outcome.error.empty()) fields["error"] = outcome.error;
   // Here and not in members.csv, so that a repeated run gives the same tables.
   Value::List rates;
-  for (const MemberResult& member : summary.members)
-    rates.emplace_back(std::round(member.samples_per_second * 100) / 100);
+  for (const Member& member : job.members)
+    rates.emplace_back(std::round(member.result.samples_per_second * 100) / 100);
   fields["samples_per_second"] = rates;
   Value::List workers;
   for (const Member& member : job.members)
@@ -138,33 +146,57 @@ Settings run_fields(const Job& job, const RunSummary& summary, std::string_view 
     fields[prefix + "rows"] = evaluation->rows;
     for (const auto& [name, value] : evaluation->metrics) fields[prefix + name] = value;
   };
-  add_test("test.best.", summary.best_test);
-  add_test("test.ensemble.", summary.ensemble_test);
+  add_test("test.best.", outcome.best_test);
+  add_test("test.ensemble.", outcome.ensemble_test);
   return fields;
-}
-
-void write_own_file(const io::RunFolder& folder, const Job& job, const std::string& run_id,
-                    const Member& member) {
-  io::write_checkpoint(folder.prepare(io::own_weights_file(member.result.id)),
-                       checkpoint_of(job, run_id, io::CheckpointKind::model, std::array{&member}));
 }
 
 }  // namespace
 
-bool is_large(const Member& member) {
-  constexpr Index kLargeBytes = 1 << 20;
-  return member.trial->program->plan.bytes[Storage::weights] >= kLargeBytes;
+RunSummary summary_of(const Job& job, const Past& past, const Outcome& outcome) {
+  RunSummary summary{.id = past.id,
+                     .device = job.runtime.device().description(),
+                     .metric = job.spec["sweep.metric"].text(),
+                     .best_test = outcome.best_test,
+                     .ensemble_test = outcome.ensemble_test,
+                     .seconds = seconds_of(job, past.seconds),
+                     .samples = past.samples + job.timings.samples};
+  for (RankedTrial& ranked : rank_trials(job.members, summary.metric))
+    summary.trials.push_back(std::move(ranked.result));
+  for (const Member& member : job.members) summary.members.push_back(member.result);
+  return summary;
+}
+
+void write_run_file(const io::RunFolder& folder, const Job& job, const Past& past,
+                    const Outcome& outcome) {
+  Settings fields = run_fields(job, past, outcome);
+  fields["folder"] =
+      (std::filesystem::absolute(folder.path()) / "").lexically_normal().parent_path().string();
+  folder.write_json(io::kRunFile, fields);
+}
+
+void write_tables(const io::RunFolder& folder, const Job& job, const Past& past,
+                  const Outcome& outcome) {
+  folder.write(io::kTrialsFile, trials_csv(job));
+  folder.write(io::kMembersFile, members_csv(job));
+  folder.write(io::kMetricsFile, metrics_csv(job));
+  write_run_file(folder, job, past, outcome);
+}
+
+io::Checkpoint empty_checkpoint(const Job& job, const std::string& run_id,
+                                io::CheckpointKind kind) {
+  return {.kind = kind,
+          .written_by = std::string(version()),
+          .model = job.model.name,
+          .run = run_id,
+          .spec = job.spec.text(),
+          .task = job.data.learned};
 }
 
 io::Checkpoint checkpoint_of(const Job& job, const std::string& run_id, io::CheckpointKind kind,
                              std::span<const Member* const> members,
                              std::span<const double> shares) {
-  io::Checkpoint checkpoint{.kind = kind,
-                            .written_by = std::string(version()),
-                            .model = job.model.name,
-                            .run = run_id,
-                            .spec = job.spec.text(),
-                            .task = job.data.learned};
+  io::Checkpoint checkpoint = empty_checkpoint(job, run_id, kind);
   for (std::size_t i = 0; i < members.size(); ++i) {
     const Member& member = *members[i];
     checkpoint.members.push_back({.id = member.result.id,
@@ -174,49 +206,6 @@ io::Checkpoint checkpoint_of(const Job& job, const std::string& run_id, io::Chec
                                   .tensors = member.best_weights});
   }
   return checkpoint;
-}
-
-void write_tables(const io::RunFolder& folder, const Job& job, const RunSummary& summary,
-                  std::string_view state) {
-  folder.write(io::kTrialsFile, trials_csv(summary));
-  folder.write(io::kMembersFile, members_csv(job));
-  folder.write(io::kMetricsFile, metrics_csv(job));
-  folder.write_json(io::kRunFile,
-                    run_fields(job, summary, state));  // Last, as it says that all is there.
-}
-
-void write_member_weights(const io::RunFolder& folder, const Job& job, const std::string& run_id) {
-  std::vector<const Member*> members;
-  for (const Member& member : job.members) {
-    if (member.on_disk) continue;
-    if (member.best_weights.empty()) {
-      // It may have been saved before it diverged.
-      std::error_code ignored;
-      if (is_large(member))
-        std::filesystem::remove(folder.path() / io::own_weights_file(member.result.id), ignored);
-    } else if (is_large(member)) {
-      write_own_file(folder, job, run_id, member);
-    } else {
-      members.push_back(&member);
-    }
-  }
-  if (members.empty()) return;
-  io::write_checkpoint(folder.prepare(io::kMemberWeightsFile),
-                       checkpoint_of(job, run_id, io::CheckpointKind::members, members));
-}
-
-void put_away(const io::RunFolder& folder, const Job& job, const std::string& run_id,
-              Member& member) {
-  if (!is_large(member) || member.best_weights.empty()) return;
-  if (!member.on_disk) write_own_file(folder, job, run_id, member);
-  member.on_disk = true;
-  member.best_weights.clear();
-}
-
-void fetch_back(const io::RunFolder& folder, Member& member) {
-  if (!member.on_disk || !member.best_weights.empty()) return;
-  io::Checkpoint own = io::read_checkpoint(folder.path() / io::own_weights_file(member.result.id));
-  member.best_weights = std::move(own.members.front().tensors);
 }
 
 }  // namespace engine
@@ -229,6 +218,8 @@ std::string_view to_string(State state) {
       return "running";
     case State::complete:
       return "complete";
+    case State::pruned:
+      return "pruned";
     case State::diverged:
       return "diverged";
     case State::failed:

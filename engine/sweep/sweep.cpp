@@ -4,55 +4,51 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
+#include <memory>
+#include <utility>
 
 #include "engine/predict/predictor.h"
 #include "engine/sweep/choice.h"
+#include "engine/sweep/halving.h"
+#include "engine/sweep/keeper.h"
 #include "engine/sweep/ranking.h"
-#include "engine/sweep/records.h"
 #include "engine/sweep/spread/assistant.h"
 #include "engine/sweep/spread/dealer.h"
-#include "io/checksum.h"
 
 namespace covey {
 namespace engine {
 namespace {
 
-constexpr double kSecondsBetweenTables = 5;
-constexpr double kShareOfTimeForTables = 0.02;
 /// mpirun kills a second after it has asked to stop, so a slow or dead worker is waited for later.
 constexpr double kSecondsBeforeFirstRemains = 0.25;
 
-/// The one thing about a run that is not decided by its spec.
-std::string new_run_id() {
-  std::random_device entropy;
-  return io::to_hex((std::uint64_t{entropy()} << 32) | entropy()).substr(0, 12);
-}
-
 class Sweep {
  public:
-  Sweep(Job& job, Cluster& cluster)
-      : job_(job), dealer_(job, cluster), metric_(job.spec["sweep.metric"].text()) {
-    const TrainOptions& options = job.options;
-    if (!options.out.empty() || !options.runs.empty()) {
-      folder_.emplace(options.out.empty() ? io::new_run_folder(options.runs, job.model.name)
-                                          : options.out);
-      folder_->write(io::kSpecFile, job.spec.text());
-    }
+  /// The cluster is that of the job's seat. `resumed` is the folder of a run that goes on.
+  Sweep(Job& job, Cluster& cluster, std::unique_ptr<io::RunFolder> resumed = {})
+      : job_(job),
+        past_(past_of(job)),
+        dealer_(job, cluster),
+        metric_(job.spec["sweep.metric"].text()) {
+    if (!job.options.out.empty() || !job.options.runs.empty())
+      keeper_.emplace(job, past_, std::move(resumed));
   }
 
   Run run() {
     try {
-      save_tables("running");
+      if (keeper_) keeper_->save_tables({});
       announce();
-      train_phase("search", search_groups(job_));
+      search();
       const RankedTrial winner = find_winner();
       return finish(refit(winner));
     } catch (const Interrupted&) {
-      save_remains("interrupted");
+      save_remains({.state = "interrupted"});
+      throw;
+    } catch (const std::exception& error) {
+      save_remains({.state = "failed", .error = error.what()});
       throw;
     } catch (...) {
-      save_remains("failed");
+      save_remains({.state = "failed"});
       throw;
     }
   }
@@ -60,32 +56,61 @@ class Sweep {
  private:
   void announce() {
     dealer_.announce_workers();
-    job_.runtime.note(fmt::format(
-        "training {} member{} of {} trial{} to {}{}", job_.members.size(),
-        job_.members.size() == 1 ? "" : "s", job_.trials.size(), job_.trials.size() == 1 ? "" : "s",
-        job_.data.objective.description(), folder_ ? ", in " + folder_->path().string() : ""));
+    const auto counted = [](std::size_t count, const char* noun) {
+      return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+    };
+    job_.runtime.note(
+        fmt::format("training {} of {} to {}{}", counted(job_.members.size(), "member"),
+                    counted(job_.trials.size(), "trial"), job_.data.objective.description(),
+                    keeper_ ? ", in " + keeper_->path().string() : ""));
+    if (!job_.options.resume) return;
+    const auto finished = std::ranges::count_if(job_.members, &Member::has_finished);
+    const auto pending = std::ranges::count_if(
+        job_.members, [](const Member& member) { return member.result.step == 0; });
+    job_.runtime.note(fmt::format("resuming with {} finished, {} under way and {} not begun",
+                                  finished, std::ssize(job_.members) - finished - pending,
+                                  pending));
   }
 
-  void train_phase(const std::string& phase, const std::vector<Group>& groups) {
-    const auto on_finished = [this](Member& member) {
-      if (member.id.fold) set_aside(member);
-    };
-    dealer_.train(phase, groups, {on_finished, [this] { save_when_due(); }});
+  Dealer::Callbacks callbacks() {
+    return {.bring_back = [this](Member& member) { bring_back(member); },
+            .copy_of =
+                [this](const Member& member) {
+                  return keeper_ ? keeper_->copy_of(member) : Standing::copy_of(member);
+                },
+            .set_aside = [this](Member& member) { set_aside(member); },
+            .on_change =
+                [this] {
+                  if (keeper_) keeper_->on_change();
+                },
+            .wants_rest = [this] { return keeper_ && keeper_->wants_rest(); },
+            .at_rest =
+                [this] {
+                  if (keeper_) keeper_->at_rest();
+                }};
   }
 
   void set_aside(Member& member) {
-    const Timed timed(job_.timings.checkpoint);
-    if (folder_) put_away(*folder_, job_, id_, member);
+    if (keeper_) keeper_->set_aside(member);
   }
 
   void bring_back(Member& member) {
-    const Timed timed(job_.timings.checkpoint);
-    if (folder_) fetch_back(*folder_, member);
+    if (keeper_) keeper_->bring_back(member);
+  }
+
+  void search() {
+    Halving halving(job_, past_.trial_counts);
+    dealer_.begin_phase("search");
+    for (Index stage = 0; stage < halving.stages(); ++stage) {
+      dealer_.train(halving.groups(stage), halving.samples_after(stage), callbacks());
+      for (Member* member : halving.prune(stage)) set_aside(*member);
+    }
   }
 
   RankedTrial find_winner() {
     RankedTrial winner = rank_trials(job_.members, metric_).front();
     if (winner.result.members == 0) {
+      can_go_on_ = false;
       throw Error(
           "every member diverged, so there is no model; try a lower optimizer.lr, or set "
           "optimizer.clip");
@@ -104,17 +129,21 @@ class Sweep {
   }
 
   Choice refit(const RankedTrial& winner) {
-    Group group{.members = {},
-                .steps = winner.trial->refit_steps(winner.result.best_step, job_.data)};
+    const Index steps = winner.trial->refit_steps(winner.result.best_step, job_.data);
+    Group group{.members = {}, .stretch = {steps, steps}};
     for (const Index seed : job_.refit_seeds()) {
       group.members.push_back(&job_.members.emplace_back(
           MemberId{winner.trial->number, std::nullopt, seed}, *winner.trial));
     }
+    if (keeper_) keeper_->add_refits(group.members);
+    dealer_.begin_phase("refit");
+    dealer_.train({group}, 0, callbacks());
+    if (keeper_) keeper_->save_members();
     if (group.members.empty()) return {best_member_of(*winner.trial)};
 
-    train_phase("refit", {group});
     std::erase_if(group.members,
                   [](const Member* member) { return member->result.state != State::complete; });
+    for (Member* member : group.members) bring_back(*member);
     if (!group.members.empty()) return choose_among(job_, group.members);
     job_.runtime.warn(
         "every refit diverged, so the best model is a member of the search, and there is no "
@@ -139,8 +168,7 @@ class Sweep {
     std::vector<Member*> in_memory;
     std::vector<Member*> on_disk;
     for (Member& member : job_.members) {
-      if (member.has_weights())
-        (member.best_weights.empty() ? on_disk : in_memory).push_back(&member);
+      if (member.has_weights()) (member.on_disk ? on_disk : in_memory).push_back(&member);
     }
     test_members(job_, in_memory);
     for (Member* member : on_disk) {
@@ -153,114 +181,66 @@ class Sweep {
   Run finish(const Choice& choice) {
     using enum io::CheckpointKind;
     const auto best =
-        make_predictor(job_.model, checkpoint_of(job_, id_, model, std::array{choice.best}));
+        make_predictor(job_.model, checkpoint_of(job_, past_.id, model, std::array{choice.best}));
     std::shared_ptr<const Predictor::Data> blended;
     if (!choice.ensemble.empty())
-      blended = make_predictor(job_.model,
-                               checkpoint_of(job_, id_, ensemble, choice.ensemble, choice.shares));
-    if (folder_) {
-      const Timed timed(job_.timings.checkpoint);
-      io::write_checkpoint(folder_->path() / io::kBestFile, best->checkpoint);
-      if (blended) io::write_checkpoint(folder_->path() / io::kEnsembleFile, blended->checkpoint);
-      write_member_weights(*folder_, job_, id_);
-    }
+      blended = make_predictor(
+          job_.model, checkpoint_of(job_, past_.id, ensemble, choice.ensemble, choice.shares));
+    if (keeper_) keeper_->save_models(best->checkpoint, blended ? &blended->checkpoint : nullptr);
     warn_if_constant(job_, *choice.best);
+    Outcome outcome{.state = "complete"};
     if (job_.data.test) {
       test_all_members();
-      best_test_ = {job_.data.test->data.rows(), choice.best->result.test};
+      outcome.best_test = {job_.data.test->data.rows(), choice.best->result.test};
       const Timed timed(job_.timings.validate);
-      if (blended) ensemble_test_ = blended->evaluate(*job_.data.test, job_.scorer);
+      if (blended) outcome.ensemble_test = blended->evaluate(*job_.data.test, job_.scorer);
     }
-    save_tables("complete");
-    return {summary(), Predictor(best), blended ? std::optional(Predictor(blended)) : std::nullopt};
-  }
-
-  RunSummary summary() const {
-    const Timings& timings = job_.timings;
-    RunSummary result{.id = id_,
-                      .folder = folder_ ? folder_->path() : std::filesystem::path(),
-                      .device = job_.runtime.device().description(),
-                      .metric = metric_,
-                      .best_test = best_test_,
-                      .ensemble_test = ensemble_test_,
-                      .seconds = {.total = timings.total.seconds(),
-                                  .load = timings.load,
-                                  .scan = job_.data.scan_seconds,
-                                  .decode = job_.data.decode_seconds,
-                                  .train = timings.train,
-                                  .data_wait = std::max(job_.runtime.device().data_wait_seconds(),
-                                                        dealer_.data_wait_seconds()),
-                                  .validate = timings.validate,
-                                  .checkpoint = timings.checkpoint},
-                      .samples = timings.samples};
-    for (RankedTrial& ranked : rank_trials(job_.members, metric_))
-      result.trials.push_back(std::move(ranked.result));
-    for (const Member& member : job_.members) result.members.push_back(member.result);
-    return result;
-  }
-
-  void save_tables(std::string_view state) {
-    if (!folder_) return;
-    const Stopwatch watch;
-    write_tables(*folder_, job_, summary(), state);
-    job_.timings.checkpoint += watch.seconds();
-    tables_due_ = job_.timings.total.seconds() +
-                  std::max(kSecondsBetweenTables, watch.seconds() / kShareOfTimeForTables);
-  }
-
-  void save_when_due() {
-    const double period = job_.spec["train.checkpoint_seconds"].real();
-    if (folder_ && since_checkpoint_.seconds() >= period) {
-      const Timed timed(job_.timings.checkpoint);
-      write_member_weights(*folder_, job_, id_);
-      since_checkpoint_ = {};
-    }
-
-    if (job_.timings.total.seconds() >= tables_due_) save_tables("running");
+    if (keeper_) keeper_->save_tables(outcome);
+    RunSummary summary = summary_of(job_, past_, outcome);
+    if (keeper_) summary.folder = keeper_->path();
+    return {std::move(summary), Predictor(best),
+            blended ? std::optional(Predictor(blended)) : std::nullopt};
   }
 
   /// Keeps what a run that ends early has learned. A failure here must not hide why it ended.
-  void save_remains(std::string_view state) {
-    const auto save = [&] {
-      for (Member& member : job_.members) {
-        State& own = member.result.state;
-        if (state == "failed" && own == State::running) own = State::failed;
-      }
-      if (folder_) write_member_weights(*folder_, job_, id_);
-      save_tables(state);
-    };
+  void save_remains(const Outcome& outcome) {
     try {
       const std::vector<std::string> late = dealer_.halt(kSecondsBeforeFirstRemains);
-      save();
-      if (late.empty()) return;
-      job_.runtime.note(
-          fmt::format("waiting for {}{} to stop", late.front(),
-                      late.size() > 1 ? fmt::format(" and {} more", late.size() - 1) : ""));
-      dealer_.halt(Crew::kSecondsToLeave);
-      save();
+      if (!keeper_) return;
+      if (!late.empty()) {
+        keeper_->save_members();
+        keeper_->save_tables(outcome);
+        job_.runtime.note(
+            fmt::format("waiting for {}{} to stop", late.front(),
+                        late.size() > 1 ? fmt::format(" and {} more", late.size() - 1) : ""));
+        dealer_.halt(Crew::kSecondsToLeave);
+      }
+      keeper_->save_members();
+      for (Member& member : job_.members) {
+        State& state = member.result.state;
+        if (outcome.state == "failed" && state == State::running) state = State::failed;
+      }
+      keeper_->save_tables(outcome);
     } catch (const std::exception& error) {
-      job_.runtime.warn(fmt::format("the run folder is not up to date: {}", error.what()));
+      if (!keeper_) return;
+      job_.runtime.warn(fmt::format("{}. The last good checkpoint is kept", error.what()));
     }
+    if (can_go_on_ && job_.options.on_stop) job_.options.on_stop(keeper_->path());
   }
 
   Job& job_;
+  Past past_;
+  std::optional<Keeper> keeper_;  ///< If there is a folder. The dealer's clerk may call it.
   Dealer dealer_;
   std::string metric_;
-  std::string id_ = new_run_id();
-  std::optional<io::RunFolder> folder_;
-  double tables_due_ = 0;
-  Stopwatch since_checkpoint_;
-  std::optional<Evaluation> best_test_;
-  std::optional<Evaluation> ensemble_test_;
+  bool can_go_on_ = true;
 };
 
 }  // namespace
 
-Run run_job(Job& job, Cluster& cluster) { return Sweep(job, cluster).run(); }
-
 Run run_job(Job& job) {
   Cluster alone;
-  return run_job(job, alone);
+  return Sweep(job, alone).run();
 }
 
 }  // namespace engine
@@ -269,9 +249,14 @@ Run::Run(RunSummary summary, Predictor best, std::optional<Predictor> ensemble)
     : summary_(std::move(summary)), best_(std::move(best)), ensemble_(std::move(ensemble)) {}
 
 Run train(const Model& model, const Splits& data, const Spec& spec, const TrainOptions& options) {
+  const engine::TargetInUse target(engine::target_for(options));
   engine::Cluster cluster(options.ranks);
-  engine::Job job(model, data, spec, options, {}, cluster.seat());
-  return engine::run_job(job, cluster);
+  std::unique_ptr<io::RunFolder> resumed;
+  if (options.resume && !options.out.empty())
+    resumed = std::make_unique<io::RunFolder>(options.out, io::RunFolder::Purpose::resume);
+  const engine::Orders orders = engine::orders_for(model, spec, options);
+  engine::Job job(orders.model, data, orders.entries, orders.options, {}, cluster.seat());
+  return engine::Sweep(job, cluster, std::move(resumed)).run();
 }
 
 void assist(const Model& model, const Splits& data, const Spec& spec, const TrainOptions& options) {

@@ -3,6 +3,7 @@
 
 #include <covey/train.h>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -58,15 +59,40 @@ struct Member {
   const Trial* trial = nullptr;
   MemberResult result{};
   std::vector<Review> curve{};
-  Weights best_weights{};  ///< At result.best_step. A member that diverged has none ...
-  bool on_disk = false;    ///< ... and a large one that has finished leaves them in its file.
-  MemberState state{};     ///< While it is running.
+  Weights best_weights{};  ///< At result.best_step. A member that diverged has none.
+  MemberState state{};     ///< From its first step until it has finished.
+  bool on_disk = false;    ///< Those two are in its file, and not in memory.
   int worker = 0;          ///< The one that trains it.
 
   Member(MemberId member_id, const Trial& member_trial)
       : id(member_id), trial(&member_trial), result{.id = id.text()} {}
 
-  bool has_weights() const { return on_disk || !best_weights.empty(); }
+  bool has_weights() const { return result.best_step > 0; }
+  bool has_finished() const { return result.state > State::running; }
+  Index reviewed_step() const { return curve.empty() ? 0 : curve.back().step; }
+
+  /// Gives up the optimizer's state, and the weights too if they have diverged.
+  void retire(State end) {
+    result.state = end;
+    state = {};
+    if (end != State::diverged) return;
+    best_weights.clear();
+    result.valid.clear();
+    result.best_step = 0;
+  }
+};
+
+/// The part of their training that members are to do now.
+struct Stretch {
+  Index until = 0;  ///< A step at which they are validated.
+  Index last = 0;   ///< The step at which they are complete.
+
+  Index steps_left(const Member& member) const {
+    return member.has_finished() ? 0 : std::max<Index>(until - member.result.step, 0);
+  }
+  bool is_behind(const Member& member) const {
+    return member.has_finished() || member.reviewed_step() >= until;
+  }
 };
 
 /// The state before the first step. It depends on the run's seed and the member's id, and its order

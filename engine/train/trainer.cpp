@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <exception>
 #include <limits>
 #include <utility>
 
@@ -13,10 +14,6 @@
 
 namespace covey::engine {
 namespace {
-
-/// Targets are labels or standardised, so an untrained network's loss is about 1. One that has
-/// blown up may well stay finite, with every ReLU dead.
-constexpr double kDivergedLoss = 1e6;
 
 /// Steps that a callback has held up for longer, such as by a checkpoint, tell nothing of speed.
 constexpr double kLongestCallbackSeconds = 0.05;
@@ -39,64 +36,129 @@ bool is_best_so_far(const Member& member) {
          cost(metric, member.result.valid.at(metric));
 }
 
-void retire(Member& member, State state) {
-  member.result.state = state;
-  member.state = {};
-  if (state != State::diverged) return;
-  member.best_weights.clear();
-  member.result.valid.clear();
-  member.result.best_step = 0;
+/// The first step after `step` at which the trial's members are reviewed.
+Index next_review(const Trial& trial, Index step, Stretch stretch) {
+  const Index interval = trial.steps_per_round;
+  return interval > 0 ? std::min((step / interval + 1) * interval, stretch.until) : stretch.until;
+}
+
+Index steps_left(std::span<Member* const> members, Stretch stretch) {
+  Index steps = 0;
+  for (const Member* member : members) steps += stretch.steps_left(*member);
+  return steps;
+}
+
+/// What a review finds of one member.
+struct Verdict {
+  Weights weights;
+  std::string digest;
+  Review review;
+  bool is_sound = false;
+};
+
+void take_verdict(Member& member, Verdict found, Index last_step) {
+  member.state.cursor.loss_sum = 0;
+  member.result.digest = std::move(found.digest);
+  member.curve.push_back(std::move(found.review));
+  if (!found.is_sound) return member.retire(State::diverged);
+  if (is_best_so_far(member)) {
+    member.result.best_step = member.result.step;
+    member.result.valid = member.curve.back().valid;
+    member.best_weights = std::move(found.weights);
+  }
+  if (member.result.step == last_step) member.retire(State::complete);
 }
 
 }  // namespace
 
-void Trainer::train(std::span<Member* const> pack, Index last_step, const Callbacks& callbacks) {
+void Trainer::train(std::span<Member* const> pack, Stretch stretch, const Callbacks& callbacks) {
   const Trial& trial = *pack.front()->trial;
-  const Index interval = trial.steps_per_round;
   const std::unique_ptr<Executor> executor =
       runtime_.device().load(trial.program->plan, data_.tables());
   runtime_.pool().for_each(std::ssize(pack), [&](Index i, int /*thread*/) {
-    pack[i]->state = initial_state(pack[i]->id, *pack[i]->trial, data_, runtime_.pool().sharer());
-    pack[i]->result.state = State::running;
+    Member& member = *pack[i];
+    if (member.result.step == 0)
+      member.state = initial_state(member.id, *member.trial, data_, runtime_.pool().sharer());
+    member.result.state = State::running;
   });
 
+  const Index work = steps_left(pack, stretch);
   const double samples_before = timings_.samples;
   const double seconds_before = timings_.train;
   std::vector<Member*> live(pack.begin(), pack.end());
-  for (Index step = 0; step < last_step && !live.empty();) {
-    const Index steps = interval > 0 ? std::min(interval, last_step - step) : last_step;
-    std::vector<MemberState*> states(live.size());
-    std::ranges::transform(live, states.begin(), [](Member* member) { return &member->state; });
-    const Index settled = std::ssize(pack) * last_step - std::ssize(live) * (last_step - step);
-    {
-      const Timed timed(timings_.train);
-      const bool finished = run_watched(*executor, trial, states, steps, [&](Index done) {
-        return callbacks.on_steps(settled + done, done);
-      });
-      for (Member* member : live) {
-        timings_.samples += static_cast<double>((member->state.cursor.step - step) * trial.batch);
-        member->result.step = member->state.cursor.step;
+  const auto review_those_due = [&] {
+    std::vector<Member*> due = live;
+    std::erase_if(due, [&](const Member* member) {
+      return member->result.step < next_review(trial, member->reviewed_step(), stretch);
+    });
+    if (due.empty()) return;
+    executor->rest();
+    review(due, stretch.last);
+    std::erase_if(live, [&](const Member* member) { return stretch.is_behind(*member); });
+  };
+
+  review_those_due();  // They may have been stopped just before it.
+  while (!live.empty()) {
+    const Index settled = work - steps_left(live, stretch);
+    // Whatever ends the run waits for the round to stop in order, so that its steps can be saved.
+    std::exception_ptr ending;
+    run_round(*executor, live, stretch, [&](Index done) {
+      if (ending) return false;
+      try {
+        if (!callbacks.on_steps(settled + done, done)) throw Interrupted("interrupted");
+        return !callbacks.wants_rest();
+      } catch (...) {
+        ending = std::current_exception();
+        return false;
       }
-      if (!finished) throw Interrupted("interrupted");
-    }
-    step += steps;
+    });
     for (Member* member : live) {
       member->result.samples_per_second =
           (timings_.samples - samples_before) / (timings_.train - seconds_before);
     }
-
-    executor->rest();
-    review(live, steps, last_step);
-    std::erase_if(live,
-                  [](const Member* member) { return member->result.state != State::running; });
-    if (step == last_step) {
-      for (Member* member : live) retire(*member, State::complete);
-    }
-    callbacks.after_round();
+    if (ending) std::rethrow_exception(ending);
+    review_those_due();
+    callbacks.at_rest();
   }
 }
 
-bool Trainer::run_watched(Executor& executor, const Trial& trial,
+void Trainer::run_round(Executor& executor, std::span<Member* const> live, Stretch stretch,
+                        const OnSteps& on_steps) {
+  const Trial& trial = *live.front()->trial;
+  const auto step_of = [](const Member* member) { return member->result.step; };
+  const Index step = step_of(std::ranges::min(live, {}, step_of));
+  Index target = next_review(trial, step, stretch);
+  std::vector<Member*> members;
+  std::vector<MemberState*> states;
+  for (Member* member : live) {
+    if (step_of(member) > step) {
+      target = std::min(target, step_of(member));
+    } else {
+      members.push_back(member);
+      states.push_back(&member->state);
+    }
+  }
+
+  const Timed timed(timings_.train);
+  try {
+    // The rate of a few that catch up says nothing of the pack's.
+    if (members.size() < live.size()) {
+      executor.run(states, target - step, on_steps);
+    } else {
+      run_watched(executor, trial, states, target - step, on_steps);
+    }
+  } catch (...) {
+    // They may be in the middle of a step.
+    for (Member* member : members) member->result.state = State::failed;
+    throw;
+  }
+  for (Member* member : members) {
+    member->result.step = member->state.cursor.step;
+    timings_.samples += static_cast<double>((member->result.step - step) * trial.batch);
+  }
+}
+
+void Trainer::run_watched(Executor& executor, const Trial& trial,
                           std::span<MemberState* const> states, Index steps,
                           const OnSteps& on_steps) {
   health_.expect(trial.program->plan, std::ssize(states));
@@ -116,59 +178,48 @@ bool Trainer::run_watched(Executor& executor, const Trial& trial,
     return goes_on;
   });
   if (finished) count(std::ssize(states) * steps);
-  return finished;
 }
 
-void Trainer::review(std::span<Member* const> members, Index steps_since, Index last_step) {
+/// Validation may be interrupted, so no member changes until it is over.
+void Trainer::review(std::span<Member* const> members, Index last_step) {
   const Timed timed(timings_.validate);
-  std::vector<Weights> weights(members.size());
+  std::vector<Verdict> verdicts(members.size());
   runtime_.pool().for_each(std::ssize(members), [&](Index i, int /*thread*/) {
-    Member& member = *members[i];
-    const double loss =
-        std::exchange(member.state.cursor.loss_sum, 0) / static_cast<double>(steps_since);
+    const Member& member = *members[i];
+    const MemberState& state = member.state;
     const Graph& graph = *member.trial->program->graph;
-    weights[i] = named_weights(graph.parameters(), member.state.weights, runtime_.pool().sharer());
-    weights[i].merge(named_weights(graph.statistics(), member.state.statistics));
-    member.result.digest = digest(weights[i]);
-    member.curve.push_back({member.result.step, data_.objective.restore_loss(loss)});
-    if (!(loss < kDivergedLoss) || !all_finite(member.state.weights) ||
-        !all_finite(member.state.statistics))
-      retire(member, State::diverged);
-    // The copies for validation take its place.
-    if (member.result.step == last_step) member.state = {};
+    const double loss =
+        state.cursor.loss_sum / static_cast<double>(member.result.step - member.reviewed_step());
+    Verdict& found = verdicts[i];
+    found.weights = named_weights(graph.parameters(), state.weights, runtime_.pool().sharer());
+    found.weights.merge(named_weights(graph.statistics(), state.statistics));
+    found.digest = digest(found.weights);
+    found.review = {member.result.step, data_.objective.restore_loss(loss)};
+    found.is_sound = loss < data_.objective.diverged_loss() && all_finite(state.weights) &&
+                     all_finite(state.statistics);
   });
 
-  validate(members, weights);
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    Member& member = *members[i];
-    if (member.result.state != State::running) continue;
-    // Running statistics lag behind the first steps, when a sound network's loss may be huge.
-    const double limit = member.trial->program->graph->statistics().empty()
-                             ? data_.objective.restore_loss(kDivergedLoss)
-                             : std::numeric_limits<double>::infinity();
-    if (member.id.fold && !(member.curve.back().valid.at("loss") < limit)) {
-      retire(member, State::diverged);
-    } else if (is_best_so_far(member)) {
-      member.result.best_step = member.result.step;
-      member.result.valid = member.curve.back().valid;
-      member.best_weights = std::move(weights[i]);
-    }
-  }
-}
-
-void Trainer::validate(std::span<Member* const> members, const std::vector<Weights>& weights) {
   std::vector<ScoreRequest> requests;
-  std::vector<Member*> owners;
+  std::vector<Verdict*> validated;
   for (std::size_t i = 0; i < members.size(); ++i) {
     const std::optional<Index> fold = members[i]->id.fold;
-    if (members[i]->result.state != State::running || !fold) continue;
-    requests.push_back({{&members[i]->trial->settings, &weights[i]}, data_.folds[*fold].valid});
-    owners.push_back(members[i]);
+    if (!verdicts[i].is_sound || !fold) continue;
+    requests.push_back(
+        {{&members[i]->trial->settings, &verdicts[i].weights}, data_.folds[*fold].valid});
+    validated.push_back(&verdicts[i]);
   }
   std::vector<Metrics> metrics =
       evaluate_lists(scorer_, {data_.valid, data_.valid_inputs, data_.lists}, requests);
-  for (std::size_t i = 0; i < owners.size(); ++i)
-    owners[i]->curve.back().valid = std::move(metrics[i]);
+  // Running statistics lag behind the first steps, when a sound network's loss may be huge.
+  const double limit = members.front()->trial->program->graph->statistics().empty()
+                           ? data_.objective.restore_loss(data_.objective.diverged_loss())
+                           : std::numeric_limits<double>::infinity();
+  for (std::size_t i = 0; i < validated.size(); ++i) {
+    validated[i]->is_sound = metrics[i].at("loss") < limit;
+    validated[i]->review.valid = std::move(metrics[i]);
+  }
+  for (std::size_t i = 0; i < members.size(); ++i)
+    take_verdict(*members[i], std::move(verdicts[i]), last_step);
 }
 
 }  // namespace covey::engine

@@ -14,10 +14,13 @@ namespace covey::engine {
 class Trainer {
  public:
   struct Callbacks {
-    /// Told the member-steps that are behind the pack, with those that retired members were spared,
-    /// and how many were run in this round. Returning false interrupts.
+    /// Told how many of the stretch's member-steps are behind the pack, with those that retired
+    /// members were spared, and how many were run in this round. Returning false interrupts.
     std::function<bool(Index settled, Index this_round)> on_steps;
-    std::function<void()> after_round;
+    /// Returning true ends the round early, without a review.
+    std::function<bool()> wants_rest;
+    /// No member is changing now, so all may be saved.
+    std::function<void()> at_rest;
   };
 
   Trainer(Runtime& runtime, const TrainingData& data, const Scorer& scorer, Timings& timings)
@@ -27,16 +30,19 @@ class Trainer {
         timings_(timings),
         health_(runtime.device()) {}
 
-  /// Takes pending members of one program to `last_step`. Each ends complete or diverged, and gives
-  /// up its optimizer's state. Throws Interrupted if told to stop.
-  void train(std::span<Member* const> pack, Index last_step, const Callbacks& callbacks);
+  /// Takes members of one program, each from wherever it stands, through the stretch. Throws
+  /// Interrupted if told to stop, and leaves each where it can go on. If a round fails instead, its
+  /// members have `failed`.
+  void train(std::span<Member* const> pack, Stretch stretch, const Callbacks& callbacks);
 
  private:
+  /// Takes those that are furthest behind to the next review, or to where others are.
+  void run_round(Executor& executor, std::span<Member* const> live, Stretch stretch,
+                 const OnSteps& on_steps);
   /// Runs the executor, and warns if it has slowed.
-  bool run_watched(Executor& executor, const Trial& trial, std::span<MemberState* const> states,
+  void run_watched(Executor& executor, const Trial& trial, std::span<MemberState* const> states,
                    Index steps, const OnSteps& on_steps);
-  void review(std::span<Member* const> members, Index steps_since, Index last_step);
-  void validate(std::span<Member* const> members, const std::vector<Weights>& weights);
+  void review(std::span<Member* const> members, Index last_step);
 
   Runtime& runtime_;
   const TrainingData& data_;

@@ -50,12 +50,14 @@ SignalHandlers::SignalHandlers() {
   install(SIGINT, on_stop_signal, previous_interrupt_);
   install(SIGTERM, on_stop_signal, previous_terminate_);
   install(SIGPIPE, SIG_IGN, previous_pipe_);
+  install(SIGXFSZ, SIG_IGN, previous_file_size_);
 }
 
 SignalHandlers::~SignalHandlers() {
   sigaction(SIGINT, &previous_interrupt_, nullptr);
   sigaction(SIGTERM, &previous_terminate_, nullptr);
   sigaction(SIGPIPE, &previous_pipe_, nullptr);
+  sigaction(SIGXFSZ, &previous_file_size_, nullptr);
 }
 
 OrderlyStop::OrderlyStop() { stops_in_order = true; }

@@ -8,7 +8,7 @@ namespace covey::cli {
 inline constexpr int kInterruptedStatus = 130;
 
 /// While it lives, SIGINT and SIGTERM end the process with kInterruptedStatus, and a write to a
-/// closed pipe fails instead of ending it.
+/// closed pipe or past the limit on a file's size fails instead of ending it.
 class SignalHandlers {
  public:
   SignalHandlers();
@@ -20,6 +20,7 @@ class SignalHandlers {
   struct sigaction previous_interrupt_{};
   struct sigaction previous_terminate_{};
   struct sigaction previous_pipe_{};
+  struct sigaction previous_file_size_{};
 };
 
 /// While it lives, the first such signal only makes stop_requested() true.

@@ -74,7 +74,7 @@ std::string describe_ranking(const Console& console, const RunSummary& run) {
   const std::size_t shown = run.trials.size() <= kSmallSweep ? kSmallSweep : kLeaders;
   std::vector<TrialResult> leaders;
   for (const TrialResult& trial : run.trials) {
-    if (trial.state == State::complete && leaders.size() < shown) leaders.push_back(trial);
+    if (trial.state != State::diverged && leaders.size() < shown) leaders.push_back(trial);
   }
   // When every trial lost a member, the best of them still won.
   if (leaders.empty()) leaders.push_back(run.trials.at(0));
@@ -135,9 +135,9 @@ std::string describe_effort(const RunSummary& run) {
     text += fmt::format(", at {} samples/s", format_large(run.samples / run.seconds.train));
   }
   const auto diverged = std::ranges::count(run.members, State::diverged, &MemberResult::state);
-  const auto failed = std::ranges::count(run.members, State::failed, &MemberResult::state);
+  const auto pruned = std::ranges::count(run.members, State::pruned, &MemberResult::state);
   text += fmt::format("; {} diverged", diverged > 0 ? format_integer(diverged) : "none");
-  if (failed > 0) text += fmt::format(" and {} failed", format_integer(failed));
+  if (pruned > 0) text += fmt::format(", and halving pruned {}", format_integer(pruned));
   return text + ".\n" + describe_time(run.seconds) + "\n";
 }
 
@@ -165,6 +165,11 @@ std::vector<std::string> data_arguments(const Spec& spec, const fs::path& folder
 std::string describe_results(const Program& program, const RunSummary& run) {
   return describe_ranking(program.console, run) + describe_test(program.console, run) +
          describe_effort(run);
+}
+
+std::string describe_resume(const Program& program, const fs::path& folder) {
+  return "To go on from the last checkpoint:\n  " +
+         shell_command({program.name, "resume", path_argument(folder)});
 }
 
 std::string describe_next_steps(const Program& program, const Run& run) {

@@ -15,4 +15,7 @@ std::string describe_results(const Program& program, const RunSummary& run);
 /// Where the run is, and commands on it that work as printed.
 std::string describe_next_steps(const Program& program, const Run& run);
 
+/// For a run that has ended early.
+std::string describe_resume(const Program& program, const std::filesystem::path& folder);
+
 }  // namespace covey::cli

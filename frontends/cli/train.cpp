@@ -7,7 +7,6 @@
 #include <filesystem>
 
 #include "frontends/cli/commands.h"
-#include "frontends/cli/summary.h"
 #include "frontends/cli/text.h"
 #include "frontends/cli/training.h"
 
@@ -21,35 +20,17 @@ bool names_spec(const Program& program, const std::string& job) {
   if (program.one_model) return !job.empty();
   if (std::ranges::count(program.models, job, &Model::name) > 0) return false;
   std::error_code unreadable;
-  return job.ends_with(".toml") || job.find('/') != std::string::npos ||
+  return job == "-" || job.ends_with(".toml") || job.find('/') != std::string::npos ||
          fs::exists(job, unreadable);
 }
 
 Spec load_spec(const fs::path& file) {
   if (holds_run(file)) {
-    throw InputError(fmt::format("{}: this is a folder; to repeat its run, name {}", file.string(),
-                                 (file / "spec.toml").string()));
+    throw InputError(
+        fmt::format("{}: this is a folder; to repeat its run, name {}, or else resume it",
+                    file.string(), (file / "spec.toml").string()));
   }
   return Spec::load(file);
-}
-
-const Model& model_of_spec(const Program& program, const Spec& spec, const std::string& file) {
-  if (program.one_model) return program.models.front();
-  const Value name = spec.get("model.name");
-  if (!name.is_text()) {
-    throw InputError(
-        fmt::format("{}: model.name must name the model to train, in quotes; `{}` lists them", file,
-                    shell_command({program.name, "models"})));
-  }
-  try {
-    return find_model(program.models, name.text());
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: model.name: {}", file, error.what()));
-  }
-}
-
-void set_paths(Spec& spec, std::string_view key, const std::vector<std::string>& paths) {
-  if (!paths.empty()) spec.set(key, Value::List(paths.begin(), paths.end()));
 }
 
 std::string describe_plan(const Console& console, const DryRun& plan) {
@@ -76,10 +57,7 @@ std::string describe_plan(const Console& console, const DryRun& plan) {
 
 void train_command(const Program& program, const TrainArguments& arguments) {
   const bool from_file = names_spec(program, arguments.job);
-  Spec spec = assign_all(from_file ? load_spec(arguments.job) : Spec(), arguments.assignments);
-  set_paths(spec, "data.train", arguments.train);
-  set_paths(spec, "data.valid", arguments.valid);
-  set_paths(spec, "data.test", arguments.test);
+  const Spec spec = overridden(from_file ? load_spec(arguments.job) : Spec(), arguments);
   const Model& model =
       from_file ? model_of_spec(program, spec, arguments.job) : program.model(arguments.job);
 
@@ -89,17 +67,11 @@ void train_command(const Program& program, const TrainArguments& arguments) {
                              .pack = arguments.pack,
                              .only = arguments.only,
                              .ranks = program.ranks};
-  if (program.ranks != nullptr && program.ranks->rank() != 0) {
-    assist_until_stopped(model, spec, options);
-    return;
-  }
-  if (arguments.dry_run) {
+  if (arguments.dry_run && (program.ranks == nullptr || program.ranks->rank() == 0)) {
     program.console.print(describe_plan(program.console, dry_run(model, spec, options)));
-    return;
+  } else {
+    train_and_tell(program, model, spec, options);
   }
-  const Run run = train_with_progress(program, model, spec, options);
-  program.console.print("\n" + describe_results(program, run.summary()));
-  program.console.print(describe_next_steps(program, run));
 }
 
 }  // namespace covey::cli

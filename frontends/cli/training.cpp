@@ -1,9 +1,14 @@
 // Connects a run to the console and to Ctrl-C.
 #include "frontends/cli/training.h"
 
+#include <covey/error.h>
+#include <fmt/core.h>
+
 #include <optional>
 
 #include "frontends/cli/signals.h"
+#include "frontends/cli/summary.h"
+#include "frontends/cli/text.h"
 
 namespace covey::cli {
 
@@ -18,14 +23,48 @@ Run train_with_progress(const Program& program, const Model& model, const Spec& 
     program.console.show(progress);
     return !stop_requested();
   };
-  Run run = train(model, spec, options);
-  program.console.clear_bar();
-  return run;
+  std::string way_on;
+  options.on_stop = [&](const std::filesystem::path& folder) {
+    way_on = "\n" + describe_resume(program, folder);
+  };
+  try {
+    Run run = train(model, spec, options);
+    program.console.clear_bar();
+    return run;
+  } catch (const Interrupted& error) {
+    throw Interrupted((stop_requested() ? "interrupted" : error.what()) + way_on);
+  } catch (const InputError& error) {
+    throw InputError(error.what() + way_on);
+  } catch (const Error& error) {
+    throw Error(error.what() + way_on);
+  }
 }
 
-void assist_until_stopped(const Model& model, const Spec& spec, TrainOptions options) {
-  options.context.on_progress = [](const Progress& /*progress*/) { return !stop_requested(); };
-  assist(model, {}, spec, options);
+void train_and_tell(const Program& program, const Model& model, const Spec& spec,
+                    TrainOptions options) {
+  if (program.ranks != nullptr && program.ranks->rank() != 0) {
+    options.context.on_progress = [](const Progress& /*progress*/) { return !stop_requested(); };
+    assist(model, {}, spec, options);
+    return;
+  }
+  const Run run = train_with_progress(program, model, spec, options);
+  program.console.print("\n" + describe_results(program, run.summary()));
+  program.console.print(describe_next_steps(program, run));
+}
+
+const Model& model_of_spec(const Program& program, const Spec& spec, const std::string& file) {
+  if (program.one_model) return program.models.front();
+  const Value name = spec.get("model.name");
+  if (!name.is_text()) {
+    throw InputError(
+        fmt::format("{}: model.name must name the model to train, in quotes; `{}` lists them", file,
+                    shell_command({program.name, "models"})));
+  }
+  try {
+    return find_model(program.models, name.text());
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: model.name: {}", file, error.what()));
+  }
 }
 
 }  // namespace covey::cli

@@ -10,6 +10,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,14 +20,19 @@ namespace covey {
 
 struct TrainOptions {
   Context context{};
-  /// The run folder, which must not hold a run. With neither this nor `runs`, nothing is written.
+  /// The run folder. With neither this nor `runs`, nothing is written.
   std::filesystem::path out{};
   /// Used when `out` is empty: the run gets a new folder in this one.
   std::filesystem::path runs{};
+  /// Goes on with the run in `out`, which otherwise must hold none. The run keeps its own spec. The
+  /// one that is given may raise sweep.trials and name data that has moved, and must else agree.
+  bool resume = false;
   std::int64_t pack = 0;  ///< The most members in a pack; 0 leaves it to the free memory.
   std::string only{};     ///< Trains just this member, such as "t007.f1.s0".
   /// The processes to spread the members over, if any. Rank 0 trains, and the others assist.
   Ranks* ranks = nullptr;
+  /// Told the folder when a run has ended early and can be resumed, just before `train` throws.
+  std::function<void(const std::filesystem::path&)> on_stop{};
 };
 
 /// Data in memory. Each part that is given replaces the spec's path for it.
@@ -36,7 +42,7 @@ struct Splits {
   Dataset test{};
 };
 
-enum class State { pending, running, complete, diverged, failed };
+enum class State { pending, running, complete, pruned, diverged, failed };
 std::string_view to_string(State state);
 
 struct TrialResult {
@@ -61,7 +67,8 @@ struct MemberResult {
   double samples_per_second = 0;  ///< Of the pack that it trained in, all members together.
 };
 
-/// Where a run's time went, in seconds of wall time. Of several workers, the longest counts.
+/// Where a run's time went, in seconds of wall time. Of several workers, the longest counts. A
+/// resumed run adds to what it had spent.
 struct Seconds {
   double total = 0;
   double load = 0;       ///< Everything before the first step, ...
@@ -134,7 +141,7 @@ struct DryRun {
   std::int64_t refits = 0;
   std::vector<Group> groups{};
   std::int64_t memory_bytes = 0;
-  std::int64_t disk_bytes = 0;
+  std::int64_t disk_bytes = 0;  ///< The most that the folder holds at any time.
 };
 
 /// Makes every check that `train` makes before its first step, and makes no run folder.
@@ -142,6 +149,9 @@ DryRun dry_run(const Model& model, const Spec& spec, const TrainOptions& options
 
 /// Whether the folder has any of the files that a run writes.
 bool holds_run(const std::filesystem::path& folder);
+
+/// Whether the folder holds a run that has finished, and that nothing is adding to.
+bool holds_complete_run(const std::filesystem::path& folder);
 
 /// Creates a folder in `parent` that no other run has, named after `label` and the time.
 std::filesystem::path new_run_folder(const std::filesystem::path& parent, std::string_view label);

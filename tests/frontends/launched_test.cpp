@@ -125,5 +125,21 @@ TEST_F(Mpirun, AKilledRankEndsTheJobAndWhatWasWrittenStaysWhole) {
   EXPECT_THAT(Table(read("run/members.csv"), ',').rows, SizeIs(6));
 }
 
+TEST_F(Mpirun, ResumesWhatOneProcessBegan) {
+  const Words command = training({"--set", "train.steps=2000", "--set", "train.validate_every=500",
+                                  "--set", "sweep.halving=2"});
+  output_of(command + Words{"--out", "alone"});
+  Process first(launch(command + Words{"--out", "run"}));
+  ASSERT_TRUE(first.wait_for_message("search"));
+  first.send(SIGTERM);
+  first.finish();
+  const Words resume{"resume", "run", "--set", "sweep.trials=3"};
+  const Outcome outcome = Process(job(resume, Words{kCovey} + resume)).finish();
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr("devices of 3 workers"));
+  EXPECT_EQ(read("run/members.csv"), read("alone/members.csv"));
+  EXPECT_EQ(read("run/metrics.csv"), read("alone/metrics.csv"));
+}
+
 }  // namespace
 }  // namespace covey::testing

@@ -1,6 +1,9 @@
 // Owning a run folder, and finding its model.
 #include "io/run_folder.h"
 
+#include <fmt/core.h>
+#include <unistd.h>
+
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -8,6 +11,7 @@
 #include <thread>
 
 #include "fixture.h"
+#include "io/checkpoint.h"
 
 namespace covey::io {
 namespace {
@@ -17,7 +21,7 @@ using RunFolders = FileTest;
 TEST_F(RunFolders, AreCreatedWithTheirParentsAndSubfolders) {
   const RunFolder run(folder / "a/b");
   EXPECT_FALSE(holds_run(run.path()));
-  run.write(kMemberWeightsFile, "x");
+  run.write("checkpoints/members.covey", "x");
   run.write_json(kRunFile, {{"state", "running"}});
   EXPECT_EQ(read_file(folder / "a/b/checkpoints/members.covey"), "x");
   EXPECT_EQ(read_file(folder / "a/b/run.json"), "{\n  \"state\": \"running\"\n}\n");
@@ -92,8 +96,38 @@ TEST_F(RunFolders, StandForTheEnsembleOrElseTheBestModel) {
   const fs::path ensemble = folder.write(kEnsembleFile, "");
   EXPECT_EQ(model_file(folder.path()), ensemble);
   EXPECT_EQ(model_file(best, "t000.f0.s0"), best);
-  const fs::path members = folder.write(kMemberWeightsFile, "");
-  EXPECT_EQ(model_file(folder.path(), "t000.f0.s0"), members);
+}
+
+TEST_F(RunFolders, FindTheShelfThatHoldsAMember) {
+  const auto shelve = [&](const fs::path& file, const std::string& member) {
+    write_checkpoint(with_its_folder(file), {.members = {{.id = member}}});
+    return file;
+  };
+  const fs::path first = shelve(shelf_files(folder.path(), "members").newest, "t000.f0.s0");
+  shelve(shelf_files(folder.path(), "members").previous, "t000.f0.s0");
+  const fs::path second = shelve(shelf_files(folder.path(), "members-2").previous, "t001.f0.s0");
+  const fs::path own = shelve(shelf_files(folder.path(), "t002.refit.s1").newest, "t002.refit.s1");
+  folder.write("checkpoints/notes.covey", "a user's");
+  EXPECT_EQ(list_shelf_files(folder.path()).size(), 4);
+  EXPECT_EQ(model_file(folder.path(), "t000.f0.s0"), first);
+  EXPECT_EQ(model_file(folder.path(), "t001.f0.s0"), second);
+  EXPECT_EQ(model_file(folder.path(), "t002.refit.s1"), own);
+  EXPECT_THAT(refusal([&] { model_file(folder.path(), "t003.f0.s0"); }), HasSubstr("no weights"));
+}
+
+TEST_F(RunFolders, AreFreeIfARunWasKilledBeforeItWroteItsSpec) {
+  folder.write(kRunFile, R"({"state": "pending"})");
+  EXPECT_FALSE(holds_run(folder.path()));
+  folder.write(kRunFile, R"({"state": "of another program"})");
+  EXPECT_TRUE(holds_run(folder.path()));
+}
+
+TEST_F(RunFolders, LoseTheTemporaryFilesOfDeadWritersAlone) {
+  const fs::path dead = folder.write("checkpoints/.covey-2000000000-0.tmp", "");
+  const fs::path alive = folder.write(fmt::format(".covey-{}-0.tmp", getppid()), "");
+  const RunFolder run(folder.path());
+  EXPECT_FALSE(fs::exists(dead));
+  EXPECT_TRUE(fs::exists(alive));
 }
 
 TEST_F(RunFolders, WithoutAModelSayWhy) {

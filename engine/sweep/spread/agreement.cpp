@@ -134,13 +134,8 @@ Terms terms_of(const Job& job) {
   terms["model.name"] = job.model.name;
   if (job.only) terms["--only"] = job.only->text();
   for (const auto& [split, checksum] : job.data.checksums)
-    terms["the checksum of data." + split] = checksum.text();
+    terms["the checksum of " + key_of_checksum(split)] = checksum.text();
   std::uint64_t sum = 0;
-  if (job.data.start) {
-    for (const auto& [name, array] : job.data.start->weights)
-      sum = io::checksum(std::as_bytes(std::span(array.values)), add_text(name, sum));
-    terms["the checksum of model.weights"] = io::to_hex(std::exchange(sum, 0));
-  }
   // Two builds of one version may still differ in a model's code.
   for (const auto& program : job.programs.all()) {
     for (const Operation& operation : program->plan.operations) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/ops/ops.h"
+#include "engine/sweep/resume.h"
 #include "engine/sweep/spread/agreement.h"
 #include "engine/sweep/spread/worker.h"
 
@@ -14,17 +15,18 @@ namespace {
 
 constexpr double kSecondsBetweenTallies = 0.1;
 constexpr double kSecondsBetweenQuestions = 0.05;
-/// Running members are sent home for the dealer's tables this often, or at this rate if large.
+/// Running members are sent home for the dealer's tables and checkpoints this often, unless that
+/// would go beyond this rate.
 constexpr double kSecondsBetweenStandings = 5;
-constexpr double kStandingBytesPerSecond = 1e7;
+constexpr double kStandingBytesPerSecond = 2e7;
 /// Small members share a letter.
 constexpr Index kBytesPerLetter = 4 << 20;
 
-Index weight_bytes(const Member& member) {
-  return member.trial->program->plan.bytes[Storage::weights];
+/// With its optimizer's state and its best weights.
+Index standing_bytes(const Member& member) {
+  const Plan& plan = member.trial->program->plan;
+  return plan.state_bytes() + plan.bytes[Storage::weights];
 }
-
-bool is_running(const Member* member) { return member->result.state == State::running; }
 
 /// What sending a member does with its weights.
 enum class Sending : std::uint8_t { copy, give_up };
@@ -111,22 +113,34 @@ class Assistant {
     return !stopped_;
   }
 
-  void play(const Hand& hand, const Job& job, Runtime& runtime) {
+  void play(Hand hand, const Job& job, Runtime& runtime) {
     std::deque<Member> storage;
     std::vector<Member*> members;
-    for (const std::string& name : hand.members) {
-      const MemberId id = MemberId::parse(name).value();
+    Begun begun;
+    for (Standing& standing : hand.members) {
+      const MemberId id = MemberId::parse(begun.members.emplace_back(standing.result.id)).value();
       members.push_back(
           &storage.emplace_back(id, job.trials.at(id.trial - job.trials.front().number)));
+      standing.move_into(storage.back());
     }
+    send(std::move(begun));
+
     const std::string phase = members.front()->id.fold ? "search" : "refit";
-    const double checkpoint_seconds = job.spec["train.checkpoint_seconds"].real();
+    const double period = job.spec["train.checkpoint_seconds"].real();
+    double shortest_pause = 0;
     Stopwatch since_standings;
-    const auto after_round = [&](std::span<Member* const> pack) {
-      const auto bytes = static_cast<double>(std::ssize(pack) * weight_bytes(*pack.front()));
-      const double pause = std::max(kSecondsBetweenStandings, bytes / kStandingBytesPerSecond);
-      if (since_standings.seconds() < std::min(pause, checkpoint_seconds)) return;
-      if (std::ranges::any_of(pack, is_running)) send_standings(pack, Sending::copy);
+    const auto has_waited = [&](double seconds) {
+      return since_standings.seconds() >= std::max(seconds, shortest_pause);
+    };
+    const auto before_pack = [&](std::span<Member* const> pack) {
+      shortest_pause = static_cast<double>(std::ssize(pack) * standing_bytes(*pack.front())) /
+                       kStandingBytesPerSecond;
+      since_standings = {};
+    };
+    const auto at_rest = [&](std::span<Member* const> pack) {
+      if (!has_waited(std::min(kSecondsBetweenStandings, period))) return;
+      const auto is_behind = [&](const Member* member) { return hand.stretch.is_behind(*member); };
+      if (!std::ranges::all_of(pack, is_behind)) send_standings(pack, Sending::copy);
       since_standings = {};
     };
     std::span<Member* const> unsent = members;
@@ -135,12 +149,13 @@ class Assistant {
       unsent = unsent.subspan(pack.size());
     };
 
-    for (Member* member : members) member->result.state = State::running;
-    send_standings(members, Sending::copy);
-    for (Member* member : members) member->result.state = State::pending;
     try {
-      worker_->train(members, hand.steps,
-                     {[&] { return runtime.report({phase}); }, after_round, after_pack});
+      worker_->train(members, hand.stretch,
+                     {.on_steps = [&] { return runtime.report({phase}); },
+                      .wants_rest = [&] { return has_waited(period); },
+                      .before_pack = before_pack,
+                      .at_rest = at_rest,
+                      .after_pack = after_pack});
     } catch (const Interrupted&) {
       send_standings(unsent, Sending::give_up);
       send_tally();
@@ -154,10 +169,10 @@ class Assistant {
     std::vector<Standing> standings;
     Index bytes = 0;
     for (Member* member : members) {
-      bytes += member->best_weights.empty() ? 0 : weight_bytes(*member);
-      standings.push_back({member->result, member->curve});
-      standings.back().best_weights =
-          weights == Sending::copy ? member->best_weights : std::exchange(member->best_weights, {});
+      if (member->result.state == State::failed) continue;  // The dealer's copy is the sound one.
+      bytes += standing_bytes(*member);
+      standings.push_back(weights == Sending::copy ? Standing::copy_of(*member)
+                                                   : Standing::taken_from(*member));
       if (bytes < kBytesPerLetter) continue;
       send(std::exchange(standings, {}));
       bytes = 0;
@@ -201,11 +216,12 @@ void assist_as_rank(const Model& model, const Splits& data, const Spec& spec,
           "assist is for the ranks other than 0, and takes them from its options");
   Assistant assistant(*options.ranks, options.context.on_progress);
   options.context = assistant.connect(options.context);
-  options.out.clear();
   assistant.attend([&] {
     const Welcome welcome = assistant.greet();
     const TargetInUse target(welcome.target);
-    Job job(model, data, spec, options, {}, welcome.seat);
+    Orders orders = orders_for(model, spec, options);
+    orders.options.out.clear();
+    Job job(orders.model, data, orders.entries, orders.options, {}, welcome.seat);
     assistant.serve(job, job.runtime, welcome.seat.count, terms_of(job));
   });
 }

@@ -21,19 +21,23 @@ std::span<Member* const> members_in(const std::vector<Group>& groups, const Deck
   return std::span(groups[cut.pile].members).subspan(cut.first, cut.count);
 }
 
-double samples_of(const Group& group) {
-  return static_cast<double>(std::ssize(group.members) * group.steps) *
-         static_cast<double>(group.members.front()->trial->batch);
-}
-
 }  // namespace
+
+double Group::samples() const {
+  double samples = 0;
+  for (const Member* member : members) {
+    samples += static_cast<double>(stretch.steps_left(*member)) *
+               static_cast<double>(member->trial->batch);
+  }
+  return samples;
+}
 
 std::vector<Group> search_groups(Job& job) {
   std::vector<Group> groups;
   for (const auto& program : job.programs.all()) {
     std::vector<Member*> members = job.members_of(*program);
     const Index steps = members.front()->trial->steps;
-    groups.push_back({std::move(members), steps});
+    groups.push_back({std::move(members), {steps, steps}});
   }
   return groups;
 }
@@ -126,7 +130,8 @@ std::vector<Deck::Pile> Dealer::piles_of(const std::vector<Group>& groups) const
     const auto number = std::ranges::find(programs, program) - programs.begin();
     Deck::Pile& pile = piles.emplace_back();
     pile.members = std::ssize(group.members);
-    pile.cost = step_flops(program->plan) * static_cast<double>(group.steps);
+    const Index steps = group.stretch.steps_left(*group.members.back());
+    pile.cost = step_flops(program->plan) * static_cast<double>(std::max<Index>(steps, 1));
     for (const Ready& ready : ready_) pile.filling_packs.push_back(ready.filling_packs.at(number));
   }
   return piles;
@@ -141,53 +146,73 @@ std::vector<std::vector<Index>> Dealer::rehearse(const std::vector<Group>& group
   return hands;
 }
 
-void Dealer::train(const std::string& phase, const std::vector<Group>& groups,
-                   const Callbacks& callbacks) {
-  double total = 0;
-  for (const Group& group : groups) {
-    total += samples_of(group);
+void Dealer::begin_phase(std::string name) {
+  phase_ = std::move(name);
+  phase_watch_ = {};
+  before_phase_ = longest_;
+}
+
+void Dealer::train(std::vector<Group> groups, double later_samples, const Callbacks& callbacks) {
+  double total = longest_.settled - before_phase_.settled + later_samples;
+  for (Group& group : groups) {
+    std::erase_if(group.members,
+                  [&](const Member* member) { return group.stretch.is_behind(*member); });
+    total += group.samples();
     unfinished_ += std::ssize(group.members);
     if (crew_ == nullptr) continue;
-    for (Member* member : group.members) by_id_[member->result.id] = member;
+    for (Member* member : group.members) by_id_[member->result.id] = {member, group.stretch};
   }
-  const Stopwatch watch;
-  const Tally before = longest_;
+  std::erase_if(groups, [](const Group& group) { return group.members.empty(); });
+  if (groups.empty()) return;
+
   const auto report = [&](double seconds_to_wait) {
     read_news(seconds_to_wait, callbacks);
-    const double fraction = unfinished_ == 0 ? 1 : (longest_.settled - before.settled) / total;
-    return job_.runtime.report(
-        {phase, fraction, longest_.samples - before.samples, watch.seconds()});
+    const bool is_over = unfinished_ == 0 && later_samples == 0;
+    const double settled = longest_.settled - before_phase_.settled;
+    return job_.runtime.report({phase_, is_over ? 1 : std::min(settled / std::max(total, 1.0), 1.0),
+                                longest_.samples - before_phase_.samples, phase_watch_.seconds()});
   };
-  const auto after_round = [&](std::span<Member* const> /*pack*/) {
-    add_up();
-    callbacks.on_change();
-  };
-  const auto after_pack = [&](std::span<Member* const> pack) {
-    for (Member* member : pack) callbacks.on_finished(*member);
-    unfinished_ -= std::ssize(pack);
-  };
+  const Worker::Callbacks own_callbacks{.on_steps = [&] { return report(0); },
+                                        .wants_rest = callbacks.wants_rest,
+                                        .before_pack =
+                                            [&](std::span<Member* const> pack) {
+                                              for (Member* member : pack) {
+                                                callbacks.bring_back(*member);
+                                                member->worker = 0;
+                                              }
+                                            },
+                                        .at_rest =
+                                            [&](std::span<Member* const> /*pack*/) {
+                                              add_up();
+                                              callbacks.at_rest();
+                                            },
+                                        .after_pack =
+                                            [&](std::span<Member* const> pack) {
+                                              for (Member* member : pack)
+                                                callbacks.set_aside(*member);
+                                              unfinished_ -= std::ssize(pack);
+                                            }};
 
   const auto deck = std::make_shared<Deck>(piles_of(groups), static_cast<int>(job_.workers.size()),
                                            job_.options.pack);
   std::optional<Deck::Cut> cut = deck->draw(0);
   if (crew_ != nullptr) {
     job_.runtime.speak_as(crew_->names().front());
-    crew_->deal([deck, groups](int worker) -> std::optional<Hand> {
+    crew_->deal([deck, groups, copy_of = callbacks.copy_of](int worker) -> std::optional<Hand> {
       const std::optional<Deck::Cut> drawn = deck->draw(worker);
       if (!drawn) return std::nullopt;
-      Hand hand{.steps = groups[drawn->pile].steps};
+      Hand hand{.stretch = groups[drawn->pile].stretch};
       for (const Member* member : members_in(groups, *drawn))
-        hand.members.push_back(member->id.text());
+        hand.members.push_back(copy_of(*member));
       return hand;
     });
   }
-  for (; cut; cut = deck->draw(0)) {
-    own_.train(members_in(groups, *cut), groups[cut->pile].steps,
-               {[&] { return report(0); }, after_round, after_pack});
-  }
+  for (; cut; cut = deck->draw(0))
+    own_.train(members_in(groups, *cut), groups[cut->pile].stretch, own_callbacks);
   job_.runtime.speak_as("");
   do {
     if (!report(unfinished_ > 0 ? kSecondsBetweenReports : 0)) throw Interrupted("interrupted");
+    callbacks.at_rest();
   } while (unfinished_ > 0);
 }
 
@@ -198,9 +223,8 @@ void Dealer::read_news(double seconds, const Callbacks& callbacks) {
     if (const auto* left = std::get_if<Left>(&news->contents))
       left->raise(crew_->names()[news->worker]);
     for (Member* member : take_in(*news)) {
-      changed |= !member->curve.empty();
-      const State state = member->result.state;
-      if (state == State::complete || state == State::diverged) callbacks.on_finished(*member);
+      changed = true;
+      if (by_id_.at(member->result.id).second.is_behind(*member)) callbacks.set_aside(*member);
     }
     if (watch.seconds() >= kMostSecondsOfReading) break;
   }
@@ -217,13 +241,15 @@ std::vector<Member*> Dealer::take_in(Crew::News& news) {
     unfinished_ -= done->members;
   } else if (const auto* message = std::get_if<Message>(&news.contents)) {
     job_.runtime.relay({message->level, crew_->names()[news.worker] + ": " + message->text});
+  } else if (const auto* begun = std::get_if<Begun>(&news.contents)) {
+    for (const std::string& id : begun->members) {
+      by_id_.at(id).first->result.state = State::running;
+      by_id_.at(id).first->worker = news.worker;
+    }
   } else if (auto* standings = std::get_if<std::vector<Standing>>(&news.contents)) {
     for (Standing& standing : *standings) {
-      Member& member = *members.emplace_back(by_id_.at(standing.result.id));
-      member.result = std::move(standing.result);
-      member.curve = std::move(standing.curve);
-      member.best_weights = std::move(standing.best_weights);
-      member.worker = news.worker;
+      Member& member = *members.emplace_back(by_id_.at(standing.result.id).first);
+      standing.move_into(member);
     }
   }
   return members;
@@ -242,6 +268,7 @@ void Dealer::add_up() {
   }
   job_.timings.samples = all.samples;
   job_.timings.train = all.train_seconds;
+  job_.timings.data_wait = all.data_wait_seconds;
   job_.timings.validate += all.validate_seconds - longest_.validate_seconds;
   longest_ = all;
 }

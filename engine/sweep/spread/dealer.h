@@ -24,7 +24,10 @@ namespace covey::engine {
 /// Members of one program that train to the same step.
 struct Group {
   std::vector<Member*> members;
-  Index steps = 0;
+  Stretch stretch;
+
+  /// That are still to be trained.
+  double samples() const;
 };
 
 /// The search's, one for each program.
@@ -33,8 +36,17 @@ std::vector<Group> search_groups(Job& job);
 class Dealer {
  public:
   struct Callbacks {
-    std::function<void(Member&)> on_finished;  ///< It is complete or has diverged.
-    std::function<void()> on_change;           ///< Some members have come further.
+    /// Before a member trains here.
+    std::function<void(Member&)> bring_back;
+    /// For one that is to train elsewhere. Any thread may call it.
+    std::function<Standing(const Member&)> copy_of;
+    /// The stretch is behind it.
+    std::function<void(Member&)> set_aside;
+    /// Some members have come further. Others may be in the middle of a step.
+    std::function<void()> on_change;
+    std::function<bool()> wants_rest;
+    /// No member is changing now.
+    std::function<void()> at_rest;
   };
 
   /// Waits until every worker is ready, and lists them in the job. Throws InputError if one of them
@@ -46,9 +58,12 @@ class Dealer {
 
   void announce_workers() const;
 
-  /// Returns when all have finished. If it throws, the workers go on until they are halted.
-  void train(const std::string& phase, const std::vector<Group>& groups,
-             const Callbacks& callbacks);
+  /// Names the work that follows, and starts its progress from 0.
+  void begin_phase(std::string name);
+
+  /// Returns when their stretches are behind all members. If it throws, the workers go on until
+  /// they are halted. `later_samples` is a guess at what the phase will train after these.
+  void train(std::vector<Group> groups, double later_samples, const Callbacks& callbacks);
 
   /// Stops the workers and takes what they send in that time. Returns the names of those that
   /// may yet send more.
@@ -57,7 +72,6 @@ class Dealer {
   /// The sizes of each group's hands, if the workers take turns.
   std::vector<std::vector<Index>> rehearse(const std::vector<Group>& groups) const;
 
-  double data_wait_seconds() const { return longest_.data_wait_seconds; }
   int sharers() const { return sharers_; }
 
  private:
@@ -82,8 +96,12 @@ class Dealer {
   std::vector<Ready> ready_;  ///< Of each worker, as are the tallies.
   std::vector<Tally> tallies_;
   Tally longest_;  ///< Sums of the counts, and the longest of the times.
-  std::unordered_map<std::string, Member*> by_id_;
-  Index unfinished_ = 0;  ///< Members of this phase.
+  std::unordered_map<std::string, std::pair<Member*, Stretch>> by_id_;
+  Index unfinished_ = 0;  ///< Members of the groups that are being trained.
+
+  std::string phase_;
+  Stopwatch phase_watch_;
+  Tally before_phase_;
 };
 
 }  // namespace covey::engine

@@ -22,17 +22,17 @@ namespace {
   }
 // NOLINTEND(bugprone-macro-parentheses)
 COVEY_FIELDS(Hello, version, targets, cores, allowed_cores)
-COVEY_FIELDS(Seat, index, count, threads)
 COVEY_FIELDS(Welcome, seat, target)
 COVEY_FIELDS(Ready, device, model, kernels, terms, filling_packs, warnings)
-COVEY_FIELDS(Hand, members, steps)
-COVEY_FIELDS(Tally, samples, settled, train, validate, data_wait)
+COVEY_FIELDS(Hand, members, stretch)
+COVEY_FIELDS(Begun, members)
 COVEY_FIELDS(Message, level, text)
-COVEY_FIELDS(Standing, result, curve, best_weights)
+COVEY_FIELDS(Standing, result, curve, best_weights, state)
+COVEY_FIELDS(MemberState, weights, statistics, first_moments, second_moments, scalars, cursor,
+             optimizer, segments, results)
 COVEY_FIELDS(MemberResult, id, state, step, best_step, valid, test, train, digest, rate)
 COVEY_FIELDS(Review, step, train_loss, valid)
 COVEY_FIELDS(Array, shape, values)
-COVEY_FIELDS(Done, members)
 COVEY_FIELDS(Left, cause, text)
 #undef COVEY_FIELDS
 
@@ -83,8 +83,8 @@ class LetterReader {
 /// Writes or reads the value, as the archive does.
 template <class Archive, class T>
 void transfer(Archive& archive, T& value) {
-  if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
-    archive.bytes(&value, sizeof value);
+  if constexpr (std::is_trivially_copyable_v<T>) {
+    if constexpr (!std::is_empty_v<T>) archive.bytes(&value, sizeof value);
   } else if constexpr (requires { typename T::mapped_type; }) {
     const std::size_t size = archive.count(value.size());
     auto entry = value.begin();
@@ -95,12 +95,12 @@ void transfer(Archive& archive, T& value) {
     }
   } else if constexpr (requires { typename T::value_type; }) {
     value.resize(archive.count(value.size()));
-    if constexpr (std::is_arithmetic_v<typename T::value_type>) {
+    if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
       if (!value.empty()) archive.bytes(value.data(), std::span(value).size_bytes());
     } else {
       for (auto& element : value) transfer(archive, element);
     }
-  } else if constexpr (!std::is_empty_v<T>) {
+  } else {
     std::apply([&](auto&... field) { (transfer(archive, field), ...); }, fields_of(value));
   }
 }
@@ -130,6 +130,23 @@ Contents unseal(std::string_view bytes) {
   std::visit([&](auto& each) { transfer(reader, each); }, contents);
   LetterReader::expect(reader.at_end());
   return contents;
+}
+
+Standing Standing::copy_of(const Member& member) {
+  return {member.result, member.curve, member.best_weights, member.state};
+}
+
+Standing Standing::taken_from(Member& member) {
+  return {member.result, member.curve, std::exchange(member.best_weights, {}),
+          std::exchange(member.state, {})};
+}
+
+void Standing::move_into(Member& member) {
+  member.result = std::move(result);
+  member.curve = std::move(curve);
+  member.best_weights = std::move(best_weights);
+  member.state = std::move(state);
+  member.on_disk = false;
 }
 
 Left Left::because_of(const std::exception_ptr& error) {

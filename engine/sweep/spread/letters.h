@@ -39,10 +39,28 @@ struct Ready {
   std::vector<std::string> warnings{};
 };
 
+/// A member as it stands, on its way to a worker or home.
+struct Standing {
+  MemberResult result{};
+  std::vector<Review> curve{};
+  Weights best_weights{};
+  MemberState state{};
+
+  static Standing copy_of(const Member& member);
+  /// Leaves the member without its weights and state.
+  static Standing taken_from(Member& member);
+  void move_into(Member& member);
+};
+
 /// Members of one program to train. The worker cuts them into packs that fit its memory.
 struct Hand {
+  std::vector<Standing> members{};
+  Stretch stretch{};
+};
+
+/// A worker has begun on these members.
+struct Begun {
   std::vector<std::string> members{};
-  Index steps = 0;
 };
 
 /// A worker's totals since the run began.
@@ -52,13 +70,6 @@ struct Tally {
   double train_seconds = 0;
   double validate_seconds = 0;
   double data_wait_seconds = 0;
-};
-
-/// A member as it stands.
-struct Standing {
-  MemberResult result{};
-  std::vector<Review> curve{};
-  Weights best_weights{};
 };
 
 /// A worker has sent the last standing of each member of its hand, and wants another.
@@ -85,7 +96,7 @@ struct Left {
 struct Dismissal {};
 
 using Contents = std::variant<Hello, Left, Stop, Dismissal, Welcome, Ready, Hand, Tally, Message,
-                              std::vector<Standing>, Done>;
+                              Begun, std::vector<Standing>, Done>;
 
 std::string seal(Contents contents);
 /// Throws Error if the bytes are no letter.

@@ -12,7 +12,7 @@ Worker::Worker(const Job& job, Runtime& runtime, int sharers)
       scorer_(runtime, job.model, job.spec, job.data.learned, job.options.pack),
       trainer_(runtime, job.data, scorer_, timings_) {}
 
-void Worker::train(std::span<Member* const> members, Index steps, const Callbacks& callbacks) {
+void Worker::train(std::span<Member* const> members, Stretch stretch, const Callbacks& callbacks) {
   const Trial& trial = *members.front()->trial;
   const auto samples_in = [&](Index member_steps) {
     return static_cast<double>(member_steps) * static_cast<double>(trial.batch);
@@ -27,8 +27,12 @@ void Worker::train(std::span<Member* const> members, Index steps, const Callback
       samples_ = timings_.samples + samples_in(steps_this_round);
       return callbacks.on_steps();
     };
-    trainer_.train(pack, steps, {on_steps, [&] { callbacks.after_round(pack); }});
-    settled_ = settled_before + samples_in(size * steps);
+    Index work = 0;
+    for (const Member* member : pack) work += stretch.steps_left(*member);
+    callbacks.before_pack(pack);
+    trainer_.train(pack, stretch,
+                   {on_steps, callbacks.wants_rest, [&] { callbacks.at_rest(pack); }});
+    settled_ = settled_before + samples_in(work);
     callbacks.after_pack(pack);
     members = members.subspan(size);
   }

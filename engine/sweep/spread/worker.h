@@ -14,15 +14,17 @@ class Worker {
  public:
   struct Callbacks {
     std::function<bool()> on_steps;  ///< Returning false interrupts.
-    std::function<void(std::span<Member* const> pack)> after_round;
+    std::function<bool()> wants_rest;
+    std::function<void(std::span<Member* const> pack)> before_pack;
+    std::function<void(std::span<Member* const> pack)> at_rest;
     std::function<void(std::span<Member* const> pack)> after_pack;
   };
 
   /// `sharers` workers, with this one, draw on the host's memory.
   Worker(const Job& job, Runtime& runtime, int sharers);
 
-  /// Takes pending members of one program to `steps`. Throws Interrupted if told to stop.
-  void train(std::span<Member* const> members, Index steps, const Callbacks& callbacks);
+  /// Takes members of one program through the stretch. Throws Interrupted if told to stop.
+  void train(std::span<Member* const> members, Stretch stretch, const Callbacks& callbacks);
 
   Tally tally() const;
 
