@@ -14,6 +14,8 @@ endfunction()
 set(libraries covey_shared_covey covey_shared_models covey_shared_cli covey_shared_c)
 set_target_properties(${libraries} PROPERTIES
   INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+add_custom_target(covey_installed COMMENT "What cmake --install needs")
+add_dependencies(covey_installed ${libraries})
 covey_relative_folder(lib_from_bin BINDIR LIBDIR)
 foreach(program IN LISTS COVEY_PROGRAMS)
   covey_program(${program}-installed SOURCES $<TARGET_OBJECTS:${program}>
@@ -21,6 +23,7 @@ foreach(program IN LISTS COVEY_PROGRAMS)
   set_target_properties(${program}-installed PROPERTIES
     OUTPUT_NAME ${program} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/to-install
     LINKER_LANGUAGE CXX INSTALL_RPATH $ORIGIN/${lib_from_bin} BUILD_WITH_INSTALL_RPATH ON)
+  add_dependencies(covey_installed ${program}-installed)
   install(TARGETS ${program}-installed)
 endforeach()
 install(TARGETS ${libraries} EXPORT covey INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -86,15 +86,19 @@ function(covey_layer folder)
   endif()
 endfunction()
 
-# covey_shared(NAME FILE name SOVERSION number LAYERS layers... [PUBLIC targets...] [PRIVATE ...])
+# covey_shared(NAME FILE name SOVERSION number LAYERS layers... [EXPORTS file]
+#              [PUBLIC targets...] [PRIVATE targets...])
 #
 # The shared library covey::NAME, which is what programs link. It is made of the layers' objects, so
-# nothing is compiled twice, and it exports what cmake/exports/NAME.map lists. A test that reaches
-# inside the engine links layers instead, and never both.
+# nothing is compiled twice. It exports what its version script lists, by default
+# cmake/exports/NAME.map. A test that reaches inside the engine links layers instead, and never both.
 function(covey_shared name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "FILE;SOVERSION" "LAYERS;PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "FILE;SOVERSION;EXPORTS" "LAYERS;PUBLIC;PRIVATE")
   set(target covey_shared_${name})
   set(exports ${PROJECT_SOURCE_DIR}/cmake/exports/${name}.map)
+  if(arg_EXPORTS)
+    set(exports ${arg_EXPORTS})
+  endif()
   add_library(${target} SHARED)
   add_library(covey::${name} ALIAS ${target})
   foreach(layer IN LISTS arg_LAYERS)

@@ -142,6 +142,16 @@ build() {
   cmake --build "$folder" --parallel "$(job_count)" --target "${@:-all}"
 } >&2
 
+# make_packages FOLDER OUT: the tarball, and where there is dpkg the .deb. OUT holds nothing else.
+make_packages() {
+  local generators=TGZ
+  if command -v dpkg-shlibdeps >/dev/null; then generators+=";DEB"; fi
+  build "$1" covey_installed &&
+    rm -rf "$2" &&
+    cpack --config "$1/CPackConfig.cmake" -G "$generators" -B "$(realpath -m "$2")" &&
+    rm -rf "$2/_CPack_Packages"
+} >&2
+
 # run_tests FOLDER [CTEST_OPTION...]
 run_tests() {
   ctest --test-dir "$1" --parallel "$(job_count)" --output-on-failure --no-tests=error \

@@ -28,6 +28,10 @@ build_packages=(
   zlib1g-dev
 )
 
+# What CPack finds a .deb's dependencies with.
+# shellcheck disable=SC2034
+packaging_packages=(dpkg-dev file)
+
 has_apt() { command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; }
 
 is_installed() {
@@ -71,4 +75,13 @@ install_packages() {
 # Goes on if it cannot install, since the libraries may come from elsewhere. CMake will tell.
 install_build_packages() {
   install_packages "${build_packages[@]}" || echo "Trying with what is there." >&2
+}
+
+# install_numpy CHECKOUT: for the test of the Python example, which looks in the same places.
+install_numpy() {
+  local python
+  for python in "$1/.venv/bin/python" python3 /usr/bin/python3; do
+    if "$python" -c 'import numpy' 2>/dev/null; then return; fi
+  done
+  install_packages python3-numpy || echo "The Python example will not be tested." >&2
 }
