@@ -1,5 +1,17 @@
-covey_program(example-custom-model SOURCES custom_model.cpp LINK covey::covey)
-set_target_properties(example-custom-model PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
-add_test(NAME Example.CustomModelLearnsItsFunction COMMAND example-custom-model)
-set_property(TEST Example.CustomModelLearnsItsFunction
-             PROPERTY ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/tests/cache)
+# The examples, as a project of their own: cmake -S examples -B build && cmake --build build
+
+cmake_minimum_required(VERSION 3.25)
+project(covey_examples LANGUAGES C CXX)
+
+if(NOT TARGET covey::covey)
+  find_package(covey 0.1 REQUIRED)
+endif()
+
+add_executable(custom_model custom_model.cpp)
+target_link_libraries(custom_model PRIVATE covey::cli)
+
+add_executable(regressors regressors.cpp)
+target_link_libraries(regressors PRIVATE covey::covey)
+
+add_executable(predict predict.c)
+target_link_libraries(predict PRIVATE covey::c)

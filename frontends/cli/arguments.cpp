@@ -304,7 +304,7 @@ class Parser {
     add(command, "--out", "FILE", arguments.out, "The .covey file to write (required)")->required();
     add_set(command, arguments.assignments);
     add_examples(command, {{"MODEL resnet50.safetensors --out resnet50.covey", "resnet"},
-                           {"MODEL released.txt --out released.covey", "deepbind"},
+                           {"MODEL released-model.txt --out model.covey", "deepbind"},
                            {"MODEL weights.safetensors --out model.covey", kOtherModel}});
   }
 

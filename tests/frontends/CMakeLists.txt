@@ -1,6 +1,7 @@
-# These tests run the built programs, and link covey only to read and write images.
+# These tests run the built programs and examples, and call the C API. They link the C++ library only
+# to read and write images.
 
-covey_tests(test-frontends LINK covey::covey nlohmann_json::nlohmann_json)
+covey_tests(test-frontends LINK covey::covey covey::c nlohmann_json::nlohmann_json)
 target_compile_definitions(test-frontends PRIVATE
   COVEY_PROGRAM="$<TARGET_FILE:covey>" COVEY_DEEPBIND_PROGRAM="$<TARGET_FILE:covey-deepbind>")
 add_dependencies(test-frontends covey covey-deepbind covey-sequential covey-convnet covey-resnet
@@ -16,3 +17,15 @@ if(COVEY_HAS_MPI AND MPIEXEC_EXECUTABLE)
 endif()
 target_compile_definitions(test-frontends PRIVATE
   COVEY_HAS_MPI=$<BOOL:${COVEY_HAS_MPI}> COVEY_MPIRUN="${mpirun}")
+
+set(examples custom_model regressors predict)
+foreach(example IN LISTS examples)
+  target_link_libraries(${example} PRIVATE covey_settings covey_tests_settings)
+endforeach()
+target_compile_options(predict PRIVATE -Wall -Wextra -Wpedantic $<$<BOOL:${COVEY_WERROR}>:-Werror>)
+set_target_properties(predict PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+set_target_properties(${examples} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+add_dependencies(test-frontends ${examples})
+target_compile_definitions(test-frontends PRIVATE
+  COVEY_EXAMPLES="$<TARGET_FILE_DIR:predict>" COVEY_LIBRARIES="$<TARGET_FILE_DIR:covey::c>"
+  COVEY_NM="${CMAKE_NM}" COVEY_IS_SANITIZED=$<BOOL:${COVEY_SANITIZE}>)
