@@ -32,9 +32,9 @@ void tune_and_predict() {
     sweep = { trials = 250, folds = 4 }
   )");
   const auto show = [](const covey::Message& message) { std::cerr << message.text << '\n'; };
-  const covey::Run run = covey::train({.name = "mlp", .forward = mlp},
-                                      covey::Dataset::from_arrays(x, y), spec,
-                                      {.context = {.on_message = show}});
+  const covey::Run run =
+      covey::train({.name = "mlp", .forward = mlp}, covey::Dataset::from_arrays(x, y), spec,
+                   {.context = {.on_message = show}});
 
   const covey::TrialResult& winner = run.summary().trials.front();
   std::cout << "Of " << run.summary().members.size() << " networks, those of " << winner.id

@@ -46,14 +46,16 @@ void use_the_library(const std::function<void()>& look) {
   const auto context = [&](const std::function<bool()>& goes_on) {
     return Context{.threads = 2,
                    .on_message = [&](const Message&) { look(); },
-                   .on_progress = [&, goes_on](const Progress&) {
-                     look();
-                     return goes_on();
-                   }};
+                   .on_progress =
+                       [&, goes_on](const Progress&) {
+                         look();
+                         return goes_on();
+                       }};
   };
   const Context going = context([] { return true; });
   const auto calibrate = [&](const Context& own, const char* name) {
-    return train(models::deepbind(), data, short_calibration(), {.context = own, .out = folder / name});
+    return train(models::deepbind(), data, short_calibration(),
+                 {.context = own, .out = folder / name});
   };
   calibrate(going, "whole").best().predict(data, going);
   Pack(mlp(), {linear_rows(20)}, {}, going).step(2);
@@ -99,7 +101,8 @@ TEST(Guest, NeitherPrintsNorExits) {
   guest_is_working = true;
   use_the_library([] {});
   guest_is_working = false;
-  EXPECT_EQ(::testing::internal::GetCapturedStdout() + ::testing::internal::GetCapturedStderr(), "");
+  EXPECT_EQ(::testing::internal::GetCapturedStdout() + ::testing::internal::GetCapturedStderr(),
+            "");
 }
 
 TEST(Guest, TwoSweepsAtOnceGiveTheDigestsThatTheyGiveAlone) {

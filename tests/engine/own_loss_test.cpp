@@ -65,7 +65,9 @@ TEST(OwnLoss, ThatRestatesAClassifiersGivesTheSameWeights) {
   const Dataset data = noise_images({30, 2}, 3);
   const Spec spec = Spec::parse("train.steps = 5\ndata.objective = 'classify'");
   const covey::Run usual = train(model, data, spec);
-  model.loss = [](const Scope&, Tensor logits, Tensor label) { return softmax_loss(logits, label); };
+  model.loss = [](const Scope&, Tensor logits, Tensor label) {
+    return softmax_loss(logits, label);
+  };
   const covey::Run own = train(model, data, spec);
   EXPECT_EQ(digests(own), digests(usual));
   EXPECT_NEAR(own.summary().trials.front().mean, usual.summary().trials.front().mean, 1e-6);

@@ -33,9 +33,9 @@ TEST(Pack, EndsWithTheWeightsOfTrainHoweverItIsSteppedOrLookedAt) {
 }
 
 TEST(Pack, GivesTheLossAndTheGradientsThatAHandCalculationDoes) {
-  const Model line{
-      .name = "line",
-      .forward = [](const Scope& scope, Tensor x) { return nn::dense(scope / "fit", x, 1); }};
+  const Model line{.name = "line", .forward = [](const Scope& scope, Tensor x) {
+                     return nn::dense(scope / "fit", x, 1);
+                   }};
   // The targets have mean 0 and deviation 2.
   const Dataset rows = Dataset::from_arrays({{2, 1}, {1, 3}}, {-2, 2});
   for (const char* optimizer : {"sgd", "adam", "adamw"}) {
@@ -59,8 +59,8 @@ TEST(Pack, GivesTheLossAndTheGradientsThatAHandCalculationDoes) {
 }
 
 TEST(Pack, StopsEachMemberAtItsOwnLength) {
-  Pack pack(mlp(), {linear_rows(40)}, Spec::parse("train = { epochs = 1, batch = { grid = [4, 12] } }"),
-            kOneThread);
+  Pack pack(mlp(), {linear_rows(40)},
+            Spec::parse("train = { epochs = 1, batch = { grid = [4, 12] } }"), kOneThread);
   EXPECT_TRUE(pack.step(5));
   EXPECT_EQ(pack.steps_done("t000.f0.s0"), 5);
   EXPECT_EQ(pack.steps_done("t001.f0.s0"), 3);

@@ -36,7 +36,8 @@ class CApi : public Workspace {
     return covey_train(spec.it, data.it, nullptr, nullptr, nullptr, context.it, &predictor.it);
   }
 
-  std::vector<float> results(const covey_predictor* of, decltype(covey_predict)* ask = covey_predict) const {
+  std::vector<float> results(const covey_predictor* of,
+                             decltype(covey_predict)* ask = covey_predict) const {
     Owned<covey_values, covey_values_free> values;
     EXPECT_EQ(ask(of, data.it, context.it, &values.it), COVEY_OK) << covey_last_error();
     const float* first = covey_values_data(values.it);
@@ -53,10 +54,10 @@ class CApi : public Workspace {
   }
 
   Words exports_of(const std::string& library, const char* form = "--demangle") const {
-    const Outcome outcome = Process({.words = {COVEY_NM, "-Dj", form, "--defined-only",
-                                               COVEY_LIBRARIES "/" + library},
-                                     .folder = folder.path()})
-                                .finish();
+    const Outcome outcome =
+        Process({.words = {COVEY_NM, "-Dj", form, "--defined-only", COVEY_LIBRARIES "/" + library},
+                 .folder = folder.path()})
+            .finish();
     EXPECT_EQ(outcome.status, 0) << outcome;
     Words names = split(outcome.out, '\n');
     std::erase(names, "");
@@ -87,7 +88,8 @@ TEST_F(CApi, TrainsFromASpecFileToTheWeightsOfTheCommand) {
   const std::array sequences{"ACGTGATTCGCA", "ttttttt"};
   ASSERT_EQ(covey_dataset_from_sequences(sequences.data(), 2, nullptr, &data.it), COVEY_OK);
   Owned<covey_predictor, covey_predictor_free> loaded;
-  ASSERT_EQ(covey_predictor_load((folder / "command").c_str(), nullptr, nullptr, &loaded.it), COVEY_OK);
+  ASSERT_EQ(covey_predictor_load((folder / "command").c_str(), nullptr, nullptr, &loaded.it),
+            COVEY_OK);
   EXPECT_THAT(results(predictor.it), AllOf(SizeIs(2), results(loaded.it)));
 }
 
@@ -116,7 +118,8 @@ TEST_F(CApi, GivesADetectorsBoxesAsTheCommandDoes) {
 
   const std::string image = folder / "a.png";
   const char* const path = image.c_str();
-  ASSERT_EQ(covey_predictor_load((folder / "run").c_str(), nullptr, nullptr, &predictor.it), COVEY_OK);
+  ASSERT_EQ(covey_predictor_load((folder / "run").c_str(), nullptr, nullptr, &predictor.it),
+            COVEY_OK);
   ASSERT_EQ(covey_dataset_read(predictor.it, &path, 1, context.it, &data.it), COVEY_OK);
   const std::vector<float> numbers = results(predictor.it, covey_detect);
   ASSERT_EQ(numbers.size(), 7 * table.rows.size());
@@ -128,13 +131,14 @@ TEST_F(CApi, ReportsThroughCallbacksWhichCanStopItAndLetsNoExceptionOut) {
   use_classes();
   std::string heard;
   covey_context_on_message(
-      context.it, [](void* user, int, const char* text) { *static_cast<std::string*>(user) += text; },
-      &heard);
+      context.it,
+      [](void* user, int, const char* text) { *static_cast<std::string*>(user) += text; }, &heard);
   covey_context_on_progress(context.it, [](void*, const char*, double) { return 1; }, nullptr);
   EXPECT_EQ(train_on_data(), COVEY_INTERRUPTED);
   EXPECT_THAT(heard, HasSubstr("training 1 member"));
   covey_context_on_progress(
-      context.it, [](void*, const char*, double) -> int { throw std::domain_error("mine"); }, nullptr);
+      context.it, [](void*, const char*, double) -> int { throw std::domain_error("mine"); },
+      nullptr);
   EXPECT_EQ(train_on_data(), COVEY_FAILED);
   EXPECT_STREQ(covey_last_error(), "mine");
   covey_context_on_progress(context.it, nullptr, nullptr);
@@ -148,7 +152,8 @@ TEST_F(CApi, RefusesNullAndImpossibleArgumentsByName) {
   };
   const float value = 1;
   const auto from_arrays = [&](std::array<std::int64_t, 2> shape, std::size_t per_row) {
-    return refusal_by(covey_dataset_from_arrays(&value, shape.data(), 2, &value, per_row, &data.it));
+    return refusal_by(
+        covey_dataset_from_arrays(&value, shape.data(), 2, &value, per_row, &data.it));
   };
   constexpr auto kHuge = std::numeric_limits<std::int64_t>::max();
   EXPECT_THAT(from_arrays({-1, -1}, 1), HasSubstr("[-1, -1]"));
@@ -187,7 +192,8 @@ TEST_F(CApi, ExportsTheFunctionsOfItsHeaderWithAVersionAndNothingElse) {
   Words declared;
   for (const std::string& line : split(read_file(source_path("include/covey/c_api.h")), '\n')) {
     const std::string name = split(split(line, '(').front(), ' ').back();
-    if (!line.starts_with("//") && name.starts_with("covey_") && line.find('(') != std::string::npos)
+    if (!line.starts_with("//") && name.starts_with("covey_") &&
+        line.find('(') != std::string::npos)
       declared.push_back(name + "@@COVEY_0.1");
   }
   Words exported = exports_of("libcovey_c.so.0");
@@ -202,7 +208,8 @@ TEST_F(CApi, TheLibrariesForCppExportNothingOfTheInsideOrOfOtherLibraries) {
   EXPECT_THAT(exports_of("libcovey.so", "--no-demangle"),
               AllOf(Contains(StartsWith("_ZN5covey5train")), Each(ContainsRegex(in_covey)),
                     Each(Not(ContainsRegex(in_covey + "(6engine|2io|7kernels)")))));
-  EXPECT_THAT(exports_of("libcovey_cli.so"), AllOf(SizeIs(2), Each(StartsWith("covey::cli::run("))));
+  EXPECT_THAT(exports_of("libcovey_cli.so"),
+              AllOf(SizeIs(2), Each(StartsWith("covey::cli::run("))));
   const std::string header = read_file(source_path("include/covey/models.h"));
   for (const std::string& name : exports_of("libcovey_models.so"))
     EXPECT_THAT(header, HasSubstr(" " + split(name, ':').back() + ";"));

@@ -28,8 +28,10 @@ class Examples : public Workspace {
 
   /// Two steps of the spec, on a narrow network if it is of images.
   void run_spec(const std::string& model, const std::string& data, const Words& settings) const {
-    Words arguments{"train", source_path("examples/specs/" + model + ".toml"), "--train", data,
-                    "--out", "run", "--threads", "1"};
+    Words arguments{"train",     source_path("examples/specs/" + model + ".toml"),
+                    "--train",   data,
+                    "--out",     "run",
+                    "--threads", "1"};
     for (const std::string& setting : Words{"train.steps=2", "train.batch=2"} + settings)
       arguments = arguments + Words{"--set", setting};
     output_of(arguments);
@@ -71,8 +73,9 @@ TEST_F(Examples, AThousandRegressorsLearnTheirFunction) {
 
 TEST_F(Examples, TheProgramInCPredictsWhatTheCommandDoes) {
   import_model();
-  EXPECT_EQ(Table("score\n" + example("predict", {"model.covey", "test.tsv"}), '\t').column("score"),
-            Table(output_of({"predict", "model.covey", "test.tsv"}), '\t').column("score"));
+  EXPECT_EQ(
+      Table("score\n" + example("predict", {"model.covey", "test.tsv"}), '\t').column("score"),
+      Table(output_of({"predict", "model.covey", "test.tsv"}), '\t').column("score"));
   const Outcome outcome = start({COVEY_EXAMPLES "/predict", "absent.covey", "test.tsv"});
   EXPECT_EQ(outcome.status, 2);
   EXPECT_THAT(outcome.err, HasSubstr("absent.covey"));
@@ -80,10 +83,12 @@ TEST_F(Examples, TheProgramInCPredictsWhatTheCommandDoes) {
 
 TEST_F(Examples, PythonTrainsAndPredictsThroughCtypes) {
   if (COVEY_IS_SANITIZED) GTEST_SKIP() << "Python cannot load a library that has a sanitizer";
-  for (const std::string& python : Words{source_path(".venv/bin/python"), "python3", "/usr/bin/python3"}) {
+  for (const std::string& python :
+       Words{source_path(".venv/bin/python"), "python3", "/usr/bin/python3"}) {
     if (start({"/usr/bin/env", python, "-c", "import numpy"}).status != 0) continue;
-    const Outcome outcome = start({"/usr/bin/env", python, source_path("examples/train_and_predict.py"),
-                                   COVEY_LIBRARIES "/libcovey_c.so"});
+    const Outcome outcome =
+        start({"/usr/bin/env", python, source_path("examples/train_and_predict.py"),
+               COVEY_LIBRARIES "/libcovey_c.so"});
     ASSERT_EQ(outcome.status, 0) << outcome;
     EXPECT_LT(last_number(outcome.out), 0.02);
     return;
@@ -128,7 +133,8 @@ Words help_section(const std::string& help, const std::string& heading) {
 }
 
 TEST_F(Examples, EveryCommandsHelpHasSomeThatGetAsFarAsTheirFiles) {
-  for (const std::filesystem::path program : {kCovey, kCoveyDeepbind, COVEY_EXAMPLES "/custom_model"}) {
+  for (const std::filesystem::path program :
+       {kCovey, kCoveyDeepbind, COVEY_EXAMPLES "/custom_model"}) {
     std::filesystem::remove(folder / "sweep.toml");
     const Words commands = help_section(start({program, "--help"}).out, "Commands:");
     EXPECT_GE(commands.size(), 10);
@@ -139,8 +145,9 @@ TEST_F(Examples, EveryCommandsHelpHasSomeThatGetAsFarAsTheirFiles) {
       // These two need no file, and so are stopped by a value that only running them refuses.
       const bool is_long = command == "demo" || command == "selftest";
       for (const std::string& line : lines) {
-        const Outcome outcome = start({"/bin/sh", "-c", "\"$0\"/" + line + (is_long ? " --threads 9999" : ""),
-                                       program.parent_path()});
+        const Outcome outcome =
+            start({"/bin/sh", "-c", "\"$0\"/" + line + (is_long ? " --threads 9999" : ""),
+                   program.parent_path()});
         EXPECT_EQ(outcome.status, command == "models" ? 0 : 2) << line << "\n" << outcome;
         EXPECT_THAT(outcome.err, AllOf(Not(HasSubstr("--help`")), Not(HasSubstr("unknown")),
                                        Not(HasSubstr("--set:"))))
