@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "engine/ops/ops.h"
@@ -29,12 +31,13 @@ Dataset read_training_sequences(const Predictor::Data& predictor, Runtime& runti
     require(std::filesystem::exists(path, unreadable), "the training data, {}, is gone; {}",
             path.string(), kRemedy);
   }
-  return definition_of(predictor.model.task)
-      .read({.paths = paths,
-             .split = "train",
-             .targets = false,
-             .learned = &predictor.checkpoint.task},
-            predictor.spec, runtime);
+  // The predictor's own spec has forgotten the keys that hold for the training data alone.
+  const TaskDefinition& task = definition_of(predictor.model.task);
+  const ResolvedSpec as_trained(predictor.model, task.keys(),
+                                io::parse_spec(predictor.checkpoint.spec, "its spec", "/"), {});
+  return task.read(
+      {.paths = paths, .split = "train", .targets = false, .learned = &predictor.checkpoint.task},
+      as_trained, runtime);
 }
 
 /// So many rows, evenly spread over the pieces, which repeat if they are fewer.

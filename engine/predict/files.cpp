@@ -111,7 +111,7 @@ std::shared_ptr<const Predictor::Data> make_predictor(const Model& model, io::Ch
   io::SpecEntries stored = io::parse_spec(checkpoint.spec, "its spec", "/");
   // These speak of the training data or of the machine that trained, and of no other.
   for (const char* key : {"data.negatives", "data.targets", "data.skip_unreadable", "data.cache",
-                          "data.cache_gb", "data.cache_check"})
+                          "data.cache_gb", "data.cache_check", "data.header", "data.decimal"})
     stored.erase(key);
   ResolvedSpec spec(model, definition_of(model.task).keys(), stored, overrides.data().entries);
   if (!overrides.data().entries.empty()) checkpoint.spec = spec.text();

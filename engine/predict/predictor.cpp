@@ -163,6 +163,11 @@ std::vector<std::string> Predictor::members() const {
 
 Weights Predictor::weights(std::string_view member) const {
   const auto& stored = data_->checkpoint.members;
+  if (member.empty()) {
+    engine::require(stored.size() == 1, "the ensemble has {} members; name one, such as {}",
+                    stored.size(), stored.front().id);
+    return stored.front().tensors;
+  }
   const auto found = std::ranges::find(stored, member, &io::StoredMember::id);
   engine::require(found != stored.end(), "there is no member \"{}\"; the first is {}", member,
                   stored.front().id);

@@ -59,9 +59,9 @@ class Predictor {
   /// Reads files or folders in the formats of the model's task, to predict.
   Dataset read(const std::vector<std::filesystem::path>& paths, const Context& context = {}) const;
 
-  /// The raw outputs, row after row: a logit for each of classes(), or else one logit or one value
-  /// in the target's own units. A denoiser gives each image's pixels, and a detector the output of
-  /// nn::boxes.
+  /// The raw outputs, row after row: a logit for each of classes(), or else one logit, or a value
+  /// for each target in its own units. A denoiser gives each image's pixels, and a detector the
+  /// output of nn::boxes. An Array is taken as by Dataset::from_arrays.
   std::vector<float> predict(const Dataset& data, const Context& context = {}) const;
   std::vector<float> predict(const Array& inputs, const Context& context = {}) const;
 
@@ -81,7 +81,7 @@ class Predictor {
   /// Whether outputs are logits. Their softmax gives the probabilities of classes(); if that is
   /// empty, the sigmoid of the one logit is the probability of label 1.
   bool classifies() const;
-  std::vector<std::string> classes() const;
+  std::vector<std::string> classes() const;  ///< A classifier's or a detector's.
   bool denoises() const;
   bool detects() const;
   /// "ACGT" or "ACGU" for a model of sequences; otherwise empty.
@@ -89,9 +89,10 @@ class Predictor {
 
   /// The ids of its networks: one, or several for an ensemble.
   std::vector<std::string> members() const;
-  Weights weights(std::string_view member) const;
+  /// With the running statistics. Only an ensemble needs the member's id.
+  Weights weights(std::string_view member = {}) const;
 
-  struct Data;
+  struct Data;                                           ///< For covey's own use.
   explicit Predictor(std::shared_ptr<const Data> data);  ///< For covey's own use.
 
  private:

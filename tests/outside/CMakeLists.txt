@@ -11,3 +11,7 @@ set_target_properties(dump-image PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_B
 covey_program(dump-boxes SOURCES dump_boxes.cpp LINK covey_engine_nn)
 set_target_properties(dump-boxes PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_compile_options(dump-boxes PRIVATE -O0)
+
+covey_program(odd-models SOURCES odd_models.cpp LINK covey::cli covey::models)
+set_target_properties(odd-models PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_compile_options(odd-models PRIVATE -O0)
