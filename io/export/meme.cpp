@@ -45,7 +45,8 @@ void write_meme(const std::filesystem::path& file, std::span<const Motif> motifs
     const auto& [shape, values] = motif.probabilities;
     if (values.empty() || values.size() % 4 != 0 || shape != Shape{std::ssize(values) / 4, 4}) {
       throw InputError(fmt::format("{}: motif {} has {} values in the shape {}, not [width, 4]",
-                                   file.string(), motif.name, values.size(), to_string(shape)));
+                                   file.string(), motif.name, values.size(),
+                                   covey::to_string(shape)));
     }
     text += meme_entry(motif);
   }

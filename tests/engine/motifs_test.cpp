@@ -15,8 +15,8 @@ using ::testing::AnyOf;
 using ::testing::ElementsAre;
 using ::testing::Field;
 using ::testing::HasSubstr;
-using ::testing::StartsWith;
 using testing::refusal;
+using ::testing::StartsWith;
 
 struct WordFilter {
   std::string word;  ///< Of 8 letters, where N weighs nothing. It scores 1 on a full match.
@@ -118,7 +118,8 @@ TEST(Motifs, APlantedOneIsFoundFirstByAnyModelThatConvolvesItsBases) {
     optimizer = { name = "adam", lr = 0.03 }
     train = { batch = 32, steps = 150 }
     sweep = { trials = 1, folds = 1, refits = 0 })");
-  const Value::List layers{"conv(6, 11)", "batch_norm", "relu", "max_pool", "global_max_pool", "dense"};
+  const Value::List layers{"conv(6, 11)", "batch_norm",      "relu",
+                           "max_pool",    "global_max_pool", "dense"};
   for (const covey::Run& run :
        {train(models::sequential(), data, Spec(quick).set("model.layers", layers)),
         train(models::deepbind(), data,
@@ -169,8 +170,8 @@ void expect_map_equals_predictions(const Predictor& predictor, const MutationMap
 
 TEST(MutationMaps, EqualPredictingEachMutant) {
   const std::vector<std::string> sequences{"ATGACCGGATT", "tgacNgga", "CATTAC"};
-  const Predictor windowed = word_finder({{{"TGACCGGA", 2}}, {{"NCATTAGN", 1}}},
-                                         Spec().set("model.window", 9));
+  const Predictor windowed =
+      word_finder({{{"TGACCGGA", 2}}, {{"NCATTAGN", 1}}}, Spec().set("model.window", 9));
   const Predictor of_classes =
       train(models::sequential(), Dataset::from_sequences(positives(6), {0, 1, 2, 0, 1, 2}),
             Spec::parse("train.steps = 1\ndata.objective = \"classify\""))

@@ -46,7 +46,8 @@ TEST_F(WaysOut, MotifsComeFromTheTrainingDataUntilItIsGone) {
 
 TEST_F(WaysOut, AModelOfTablesHasOnnxButNoMotifsOrMutations) {
   std::string table = "x,y\n";
-  for (int row = 0; row < 20; ++row) table += std::to_string(row) + ",1." + std::to_string(row) + "\n";
+  for (int row = 0; row < 20; ++row)
+    table += std::to_string(row) + ",1." + std::to_string(row) + "\n";
   folder.write("table.csv", table);
   output_of({"train", "sequential", "--train", "table.csv", "--set", "train.steps=1", "--set",
              "data.target_column=y", "--out", "run"});
