@@ -5,7 +5,10 @@ The deepbind preset trains on each ENCODE experiment, unless --runs has its run 
 reads the ensemble's MEME file and JASPAR's. A motif's hit is the most similar of all JASPAR's: by
 the correlation of the two matrices over the better strand and offset, where a position that only
 one of them has counts as flat in the other. One of the first three must have a hit of the factor's
-own family, and a close one.
+family, and be close to the factor's own matrix too.
+
+ZBTB7A is a zinc finger, but counts with the ETS family here. Its matrix in JASPAR 2020 spells their
+CCGGAAGTG, and is closer to ELK1's (0.93) and to GABPA's (0.85) than those are to each other (0.82).
 """
 
 import argparse
@@ -22,7 +25,7 @@ from harness import ELK1, Covey, data_path, encode_pair, execute, judge, make_pa
 
 Matrix = NDArray[np.float64]  # [width, 4]
 
-ETS = {"ELK1", "GABPA"}
+ETS = {"ELK1", "GABPA", "ZBTB7A"}
 FACTORS = {  # each one's experiment, and the names of its family in the JASPAR file
     "ELK1": (ELK1, ETS),
     "GABPA": ("GABPA_GM12878_GABP_HudsonAlpha", ETS),
@@ -64,10 +67,11 @@ def measure(covey: Covey, args: argparse.Namespace) -> bool:
         matches = False
         for rank, (consensus, matrix) in enumerate(list(read_meme(exported).items())[:FIRST], 1):
             closeness, hit = max((correlation(matrix, each), name) for name, each in known.items())
-            matches |= hit in family and closeness >= LEAST_CORRELATION
-            rows.append([factor, str(rank), consensus, hit, f"{closeness:.2f}"])
+            own = correlation(matrix, known[factor])
+            matches |= hit in family and own >= LEAST_CORRELATION
+            rows.append([factor, str(rank), consensus, f"{hit} {closeness:.2f}", f"{own:.2f}"])
         criteria[f"one of {factor}'s first {FIRST} motifs is its family's"] = matches
-    print_table(["factor", "rank", "consensus", "best hit", "correlation"], rows)
+    print_table(["factor", "rank", "consensus", "best hit", "factor's own"], rows)
     return judge(criteria)
 
 
