@@ -54,6 +54,12 @@ void Rig::finish(Tensor output, Tensor loss) {
   graph_.prune();
 }
 
+void Rig::update(const kernels::OptimizerSettings& optimizer, double l1) {
+  optimizer_ = optimizer;
+  segments_ = segments(graph_, l1);
+  append_update(graph_, optimizer.method);
+}
+
 std::vector<std::string> Rig::kernel_names() const {
   std::vector<std::string> names;
   for (const Operation& operation : make_plan(graph_).operations)
@@ -84,6 +90,15 @@ Rig::Outcome Rig::run(const std::vector<double>& weights, Run run_call) const {
   }
   kernels::Cursor cursor;
   addresses.regions[Storage::cursor] = {&cursor};
+  kernels::OptimizerSettings optimizer = optimizer_;
+  std::vector<kernels::Segment> stretches = segments_;
+  addresses.regions[Storage::optimizer] = {&optimizer};
+  addresses.regions[Storage::segments] = {stretches.data()};
+  // From moments of 0, Adam would step by the sign of a gradient that is nothing but rounding.
+  kernels::RandomStream random(7);
+  for (const Storage moments : {Storage::first_moments, Storage::second_moments}) {
+    for (Real& moment : memory[moments]) moment = static_cast<Real>(1 + random.below(64)) / 256;
+  }
   for (const Table& each : tables_) addresses.tables.push_back(each.data.get());
 
   std::vector<kernels::Call> calls;
@@ -92,13 +107,14 @@ Rig::Outcome Rig::run(const std::vector<double>& weights, Run run_call) const {
   const auto copy = [&](Storage storage) {
     return std::vector<double>(memory[storage].begin(), memory[storage].end());
   };
-  return {copy(Storage::results), copy(Storage::gradients)};
+  return {copy(Storage::results), copy(Storage::gradients), copy(Storage::weights),
+          copy(Storage::statistics), copy(Storage::first_moments), copy(Storage::second_moments)};
 }
 
 Rig::Outcome Rig::run_reference(const std::vector<double>& weights) const {
   return run<double>(weights, kernels::reference::run<double>);
 }
 
-Rig::Outcome Rig::run_tuned() const { return run<float>(weights(), kernels::cpu::run); }
+Rig::Outcome Rig::run_tuned(const std::vector<double>& weights) const { return run<float>(weights, kernels::cpu::run); }
 
 }  // namespace covey::engine

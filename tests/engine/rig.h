@@ -17,6 +17,10 @@ class Rig {
   struct Outcome {
     std::vector<double> output;
     std::vector<double> gradients;  ///< Laid out like the weights.
+    std::vector<double> weights;    ///< These four are as the graph left them.
+    std::vector<double> statistics;
+    std::vector<double> first_moments;
+    std::vector<double> second_moments;
   };
 
   Graph& graph() { return graph_; }
@@ -33,11 +37,14 @@ class Rig {
 
   /// Ends the graph: keeps `output`, and appends the gradients of `loss`.
   void finish(Tensor output, Tensor loss);
+  /// After that: appends an update, which finds moments as if it were not the first.
+  void update(const kernels::OptimizerSettings& optimizer, double l1);
   std::vector<std::string> kernel_names() const;
   std::vector<double> weights() const;
 
   Outcome run_reference(const std::vector<double>& weights) const;  ///< In float64.
-  Outcome run_tuned() const;                                        ///< On the CPU's kernels.
+  Outcome run_tuned(const std::vector<double>& weights) const;      ///< On the CPU's kernels.
+  Outcome run_tuned() const { return run_tuned(weights()); }
 
  private:
   template <class T>
@@ -48,6 +55,8 @@ class Rig {
   Graph graph_{Mode::training};
   Settings settings_;
   std::vector<Table> tables_;
+  kernels::OptimizerSettings optimizer_;
+  std::vector<kernels::Segment> segments_;
 };
 
 }  // namespace covey::engine
