@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "io/byte_reader.h"
 #include "io/text.h"
+#include "io/text_reader.h"
 
 namespace covey::io {
 namespace {
@@ -84,7 +84,7 @@ class GenomeScanner {
       line_ += mark == '\n' ? 1 : 0;
       if (mark == '>') part_ = Part::header;
       if (mark == ';' || mark == '#') part_ = Part::comment;
-      if (part_ != Part::bases || mark == '\n' || mark == '\r' || is_space(mark)) return size;
+      if (part_ != Part::bases || mark == '\n' || is_space(mark)) return size;
       // A gap has a position. A digit might have none, and would shift all that follow.
       if (has_record_ && mark != '-' && mark != '.' && mark != '*')
         fail(fmt::format("'{}' is not a base", printable(text.substr(0, 1))));
@@ -96,7 +96,7 @@ class GenomeScanner {
 
   std::size_t take_remark(std::string_view text) {
     constexpr std::size_t kLongerThanAName = 4096;
-    const std::size_t size = std::min(text.find_first_of("\r\n"), text.size());
+    const std::size_t size = std::min(text.find('\n'), text.size());
     remark_ += text.substr(0, std::min(size, kLongerThanAName - remark_.size()));
     if (size == text.size()) return size;
     if (std::exchange(part_, Part::bases) == Part::header) open_record(trim(remark_));
@@ -165,7 +165,7 @@ void GenomeQuery::clear() {
 }
 
 void scan_genome(GenomeQuery& query, const std::function<void()>& pulse) {
-  ByteReader text(query.genome());
+  TextReader text(query.genome());
   GenomeScanner scanner(query);
   for (std::string_view block = text.next(); !block.empty(); block = text.next()) {
     scanner.take(block);

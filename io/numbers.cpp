@@ -146,12 +146,4 @@ void NumberReader::fail(std::int64_t line, std::string_view cause) const {
                             : fmt::format("{}: {}", file_, cause));
 }
 
-void DecimalMarks::check(const LineReader& lines) const {
-  try {
-    numbers_.finish();
-  } catch (const InputError& error) {
-    throw InputError(lines.name() + error.what());
-  }
-}
-
 }  // namespace covey::io

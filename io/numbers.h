@@ -57,14 +57,4 @@ class NumberReader {
   Evidence comma_;
 };
 
-/// NumberReader's check alone, for a caller that parses by itself.
-class DecimalMarks {
- public:
-  void see(std::string_view cell, std::int64_t line) { numbers_.read(cell, line); }
-  void check(const LineReader& lines) const;
-
- private:
-  NumberReader numbers_{"", DecimalMark::unknown};
-};
-
 }  // namespace covey::io

@@ -2,7 +2,6 @@
 #include "io/peak_columns.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <functional>
 #include <initializer_list>
@@ -14,7 +13,6 @@
 #include "io/column_content.h"
 #include "io/column_names.h"
 #include "io/numbers.h"
-#include "io/sequence_columns.h"
 #include "io/sequence_targets.h"
 #include "io/text.h"
 
@@ -54,16 +52,58 @@ bool is_spelled_with_bases(std::string_view cell) {
   return resembles_sequence(cell) && std::ranges::all_of(cell, is_letter);
 }
 
+/// If the header names the chromosome, the start and the end.
+std::optional<PeakColumns> named_interval(const TableHeader& header) {
+  const auto chromosome = place_of_name(
+      header.names, {"chrom", "chr", "chromosome", "seqnames", "seqname", "contig", "seqid"});
+  const auto start = place_of_name(header.names, {"chromstart", "start", "begin"});
+  const auto end = place_of_name(header.names, {"chromend", "end", "stop"});
+  if (!chromosome || !start || !end) return std::nullopt;
+  return PeakColumns{.chromosome = *chromosome, .start = *start, .end = *end};
+}
+
+/// So that a faulty first peak is reported, and not passed over as a title.
+bool may_be_peak(const TableRow& row, std::span<const TableRow> all) {
+  const auto may_be_number = [&](std::size_t column) {
+    const std::string_view cell = cell_at(row, column);
+    return resembles_number(cell) || (!cell.empty() && is_missing(cell));
+  };
+  const auto is_on_its_chromosome = [&](const TableRow& other) {
+    return cell_at(other, 0) == cell_at(row, 0) && opens_with_digit(cell_at(other, 1));
+  };
+  return may_be_number(1) || may_be_number(2) || std::ranges::any_of(all, is_on_its_chromosome);
+}
+
+/// The header that the table has, supposing that it holds peaks.
+TableHeader header_over_peaks(const TableReader& table) {
+  const std::span<const TableRow> rows = table.sample();
+  std::size_t above = 0;
+  while (above < std::min(rows.size(), kMostRowsAbovePeaks) && !may_be_peak(rows[above], rows)) {
+    ++above;
+    if (TableHeader header = header_from(rows[above - 1], table, above); named_interval(header))
+      return header;
+  }
+  const std::size_t width = usual_width(rows.subspan(above));
+  if (above > 0 && filled_size(rows[above - 1].cells) == width)
+    return header_from(rows[above - 1], table, above);
+  const std::optional<TableRow>& comment = table.comment();
+  if (above == 0 && comment && filled_size(comment->cells) >= width) {
+    if (TableHeader header = header_from(*comment, table, 0); named_interval(header)) return header;
+  }
+  return {.width = width, .rows_above_data = above};
+}
+
 class PeakColumnFinder {
  public:
-  PeakColumnFinder(const TableReader& table, const SequenceOptions& options)
-      : table_(&table), options_(&options) {
-    is_named_ = find_named_header();
-    if (!is_named_) find_unnamed_header();
-    for (const TableRow& row : table.sample().subspan(columns_.header.rows_above_data)) {
+  PeakColumnFinder(const TableReader& table, const TableHeader& header,
+                   const SequenceOptions& options)
+      : header_(&header), options_(&options) {
+    const std::optional<PeakColumns> named = named_interval(header);
+    is_named_ = named.has_value();
+    columns_ = named.value_or(PeakColumns{});
+    for (const TableRow& row : table.sample().subspan(header.rows_above_data)) {
       if (!is_browser_line(cell_at(row, 0))) rows_.push_back(row);
     }
-    if (names().empty()) columns_.header.width = usual_width(rows_);
   }
 
   bool names_chromosomes() const {
@@ -78,30 +118,31 @@ class PeakColumnFinder {
         return opens_with_digit(cell_at(row, columns_.start)) &&
                opens_with_digit(cell_at(row, columns_.end));
       }
-      return length_of(row) >= 0 && !is_spelled_with_bases(cell_at(row, 0));
+      return column_number(cell_at(row, 1)) && length_of(row) >= 0 &&
+             !is_spelled_with_bases(cell_at(row, 0));
     };
-    if (rows_.empty() || columns_.header.width < 3 || !mostly(has_interval)) return false;
+    if (rows_.empty() || header_->width < 3 || !mostly(has_interval)) return false;
     // A trained model remembers its column of sequences, and may yet be given peaks.
     if (!options_->sequence_column.empty() && options_->genome.empty()) return false;
     return !first_column([&](std::size_t column) { return holds_sequences(column); });
   }
 
-  PeakColumns choose() && {
-    if (options_->read_targets && options_->target_column != "none") find_target();
+  PeakColumns choose(const Sheet& sheet) {
+    if (options_->read_targets && options_->target_column != "none") find_target(sheet);
     find_strand();
     find_first_base();
     find_summit();
-    if (!is_named_ && names().empty() && is_free(kBedName)) columns_.name = kBedName;
+    if (names().empty() && is_free(kBedName)) columns_.name = kBedName;
     if (!names().empty()) {
       columns_.name = first_column([&](std::size_t column) {
         return is_free(column) && classify_column_name(names()[column]) == ColumnName::name;
       });
     }
-    return std::move(columns_);
+    return columns_;
   }
 
  private:
-  const std::vector<std::string>& names() const { return columns_.header.names; }
+  const std::vector<std::string>& names() const { return header_->names; }
 
   /// So that a faulty row is reported, and does not change what the table is taken for.
   bool mostly(const std::function<bool(const TableRow&)>& test) const {
@@ -112,16 +153,16 @@ class PeakColumnFinder {
   }
 
   std::optional<std::size_t> first_column(const std::function<bool(std::size_t)>& test) const {
-    for (std::size_t column = 0; column < columns_.header.width; ++column) {
+    for (std::size_t column = 0; column < header_->width; ++column) {
       if (test(column)) return column;
     }
     return std::nullopt;
   }
 
   bool is_free(std::size_t column) const {
-    return column < columns_.header.width && column != columns_.chromosome &&
-           column != columns_.start && column != columns_.end && column != columns_.strand &&
-           column != columns_.summit && column != columns_.target;
+    return column < header_->width && column != columns_.chromosome && column != columns_.start &&
+           column != columns_.end && column != columns_.strand && column != columns_.summit &&
+           column != columns_.target;
   }
 
   static std::int64_t number_at(const TableRow& row, std::size_t column) {
@@ -137,50 +178,6 @@ class PeakColumnFinder {
   bool lies_inside(const TableRow& row, std::size_t column) const {
     return number_at(row, column) >= number_at(row, columns_.start) &&
            number_at(row, column) <= number_at(row, columns_.end);
-  }
-
-  bool try_header(const TableRow& row, std::size_t rows_above_data) {
-    TableHeader header = header_from(row, *table_, rows_above_data);
-    const auto chromosome = place_of_name(
-        header.names, {"chrom", "chr", "chromosome", "seqnames", "seqname", "contig", "seqid"});
-    const auto start = place_of_name(header.names, {"chromstart", "start", "begin"});
-    const auto end = place_of_name(header.names, {"chromend", "end", "stop"});
-    if (!chromosome || !start || !end) return false;
-    columns_ = {
-        .header = std::move(header), .chromosome = *chromosome, .start = *start, .end = *end};
-    return true;
-  }
-
-  bool find_named_header() {
-    const std::span<const TableRow> rows = table_->sample();
-    for (std::size_t i = 0; i < std::min(rows.size(), kMostRowsAbovePeaks + 1); ++i) {
-      if (try_header(rows[i], i + 1)) return true;
-      if (length_of(rows[i]) >= 0) break;
-    }
-    const std::optional<TableRow>& comment = table_->comment();
-    return comment && filled_size(comment->cells) >= usual_width(rows) && try_header(*comment, 0);
-  }
-
-  /// Passes over titles, and a header of unknown names. What might be a faulty peak stays.
-  void find_unnamed_header() {
-    const std::span<const TableRow> rows = table_->sample();
-    const auto may_be_peak = [&](std::size_t i) {
-      const auto is_on_its_chromosome = [&](const TableRow& row) {
-        return cell_at(row, 0) == cell_at(rows[i], 0) && length_of(row) >= 0;
-      };
-      const auto may_be_number = [&](std::size_t column) {
-        const std::string_view cell = cell_at(rows[i], column);
-        return parse_number(cell) || (!cell.empty() && is_missing(cell));
-      };
-      return may_be_number(1) || may_be_number(2) ||
-             std::ranges::any_of(rows, is_on_its_chromosome) ||
-             (opens_with_digit(cell_at(rows[i], 1)) && opens_with_digit(cell_at(rows[i], 2)));
-    };
-    std::size_t above = 0;
-    while (above < std::min(rows.size(), kMostRowsAbovePeaks) && !may_be_peak(above)) ++above;
-    columns_.header.rows_above_data = above;
-    if (above > 0 && filled_size(rows[above - 1].cells) == usual_width(rows.subspan(above)))
-      columns_.header = header_from(rows[above - 1], *table_, above);
   }
 
   /// A name such as GATA or CTCF looks like bases, but is short and not as long as its peak.
@@ -199,10 +196,9 @@ class PeakColumnFinder {
   }
 
   /// A score is never the target unasked: it ranks peaks, which are all positives.
-  void find_target() {
+  void find_target(const Sheet& sheet) {
     if (!options_->target_column.empty()) {
-      columns_.target = given_column(options_->target_column, "data.target_column", columns_.header,
-                                     table_->lines());
+      columns_.target = sheet.column_for(options_->target_column, "data.target_column");
       return;
     }
     columns_.target = first_column([&](std::size_t column) {
@@ -276,7 +272,7 @@ class PeakColumnFinder {
            !std::ranges::all_of(rows_, has_thick_part);
   }
 
-  const TableReader* table_;
+  const TableHeader* header_;
   const SequenceOptions* options_;
   PeakColumns columns_;
   bool is_named_ = false;       ///< Whether a header names the chromosome, the start and the end.
@@ -310,29 +306,34 @@ void skip_browser_lines(LineReader& lines) {
 
 std::optional<std::int64_t> parse_coordinate(std::string_view cell) {
   constexpr double kBeyondAnyGenome = 1e15;
-  if (cell.ends_with(".0") || cell.ends_with(",0")) cell.remove_suffix(2);
-  // "1.000" may be grouped, and a spreadsheet's "1.23E+08" has lost digits. R's 1e+05 is exact.
-  const bool is_exact = std::ranges::all_of(cell, is_digit) || cell.find("e+") < cell.size();
-  if (!opens_with_digit(cell) || !is_exact) return std::nullopt;
-  double number = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), number);
-  if (error != std::errc() || end != cell.data() + cell.size() || number >= kBeyondAnyGenome ||
-      number != std::floor(number)) {
-    return std::nullopt;
+  // A spreadsheet's 1.23E+08 has lost digits, whereas R's 1e+05 is exact.
+  if (!opens_with_digit(cell) || cell.find('E') != std::string_view::npos) return std::nullopt;
+  double largest = -1;  // "1.000" and "1,000" are both a thousand.
+  for (const DecimalMark mark : {DecimalMark::point, DecimalMark::comma}) {
+    const double number = parse_number(cell, mark).value_or(-1);
+    if (number == std::floor(number)) largest = std::max(largest, number);
   }
-  return static_cast<std::int64_t>(number);
+  if (largest < 0 || largest >= kBeyondAnyGenome) return std::nullopt;
+  return static_cast<std::int64_t>(largest);
 }
 
-std::optional<PeakColumns> find_peak_columns(const TableReader& table,
-                                             const SequenceOptions& options) {
-  PeakColumnFinder finder(table, options);
+std::optional<TableHeader> find_peak_header(const TableReader& table,
+                                            const SequenceOptions& options) {
+  TableHeader header = header_over_peaks(table);
+  if (!PeakColumnFinder(table, header, options).holds_peaks()) return std::nullopt;
+  return header;
+}
+
+std::optional<PeakColumns> find_peak_columns(const Sheet& sheet, const SequenceOptions& options) {
+  PeakColumnFinder finder(sheet.table(), sheet.header(), options);
   if (!finder.holds_peaks()) return std::nullopt;
-  return std::move(finder).choose();
+  return finder.choose(sheet);
 }
 
 bool surely_holds_peaks(const TableReader& table) {
   const SequenceOptions options;
-  const PeakColumnFinder finder(table, options);
+  const TableHeader header = header_over_peaks(table);
+  const PeakColumnFinder finder(table, header, options);
   return finder.holds_peaks() && finder.names_chromosomes();
 }
 

@@ -7,14 +7,12 @@
 #include <string_view>
 
 #include "io/sequences.h"
-#include "io/table.h"
-#include "io/table_header.h"
+#include "io/sheet.h"
 
 namespace covey::io {
 
 /// Columns count from 0.
 struct PeakColumns {
-  TableHeader header{};
   std::size_t chromosome = 0;
   std::size_t start = 1;
   std::size_t end = 2;
@@ -32,12 +30,13 @@ bool is_browser_line(std::string_view line);
 /// Passes over such lines at the top, which would blur a table's delimiter and its header.
 void skip_browser_lines(LineReader& lines);
 
-/// A whole number of bases, also as R (1e+05) and pandas (100.0) write one.
+/// A whole number of bases, also grouped, or as R (1e+05) and pandas (100.0) write one.
 std::optional<std::int64_t> parse_coordinate(std::string_view cell);
 
-/// Nothing unless the table has intervals, and no sequences beside them.
-std::optional<PeakColumns> find_peak_columns(const TableReader& table,
-                                             const SequenceOptions& options);
+/// These two give nothing unless the table has intervals, and no sequences beside them.
+std::optional<TableHeader> find_peak_header(const TableReader& table,
+                                            const SequenceOptions& options);
+std::optional<PeakColumns> find_peak_columns(const Sheet& sheet, const SequenceOptions& options);
 
 /// Whether the table has peaks on chromosomes named "chr...", and so is no table of numbers.
 bool surely_holds_peaks(const TableReader& table);

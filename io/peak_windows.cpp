@@ -10,10 +10,11 @@
 #include <utility>
 
 #include "io/bases.h"
+#include "io/data_paths.h"
 #include "io/genome.h"
 #include "io/genome_index.h"
 #include "io/limits.h"
-#include "io/sets/services.h"
+#include "io/sets/sets.h"
 #include "io/text.h"
 
 namespace covey::io {
@@ -168,6 +169,7 @@ class PeakWindows {
 };
 
 void check_genome_is_there(const std::filesystem::path& genome) {
+  if (is_standard_input(genome)) return;
   std::error_code ignored;
   const std::filesystem::file_type type = std::filesystem::status(genome, ignored).type();
   const bool is_folder = type == std::filesystem::file_type::directory;
@@ -180,7 +182,6 @@ void check_genome_is_there(const std::filesystem::path& genome) {
 
 std::vector<Sequences> cut_peak_windows(std::span<const Peaks> files,
                                         const SequenceOptions& options, const Services& services) {
-  const Services caller = with_defaults(services);
   check_genome_is_there(options.genome);
   GenomeQuery query(options.genome);
   std::vector<PeakWindows> windows;
@@ -189,12 +190,12 @@ std::vector<Sequences> cut_peak_windows(std::span<const Peaks> files,
   constexpr std::int64_t kPulsesPerReport = 256;
   std::int64_t pulses = 0;
   const auto pulse = [&] {
-    if (++pulses % kPulsesPerReport == 0) caller.progress("scan", 0, 1);
+    if (++pulses % kPulsesPerReport == 0) services.progress("scan", 0, 1);
   };
   const IndexUse index = read_by_index(query, pulse);
   if (index != IndexUse::used) scan_genome(query, pulse);
   if (index == IndexUse::unfit) {
-    caller.warn(
+    services.warn(
         fmt::format("{}.fai does not fit its genome, which was therefore read from end to "
                     "end; `samtools faidx` makes a new index",
                     options.genome.string()));
@@ -202,7 +203,7 @@ std::vector<Sequences> cut_peak_windows(std::span<const Peaks> files,
 
   std::vector<Sequences> result;
   result.reserve(windows.size());
-  for (PeakWindows& each : windows) result.push_back(std::move(each).collect(caller));
+  for (PeakWindows& each : windows) result.push_back(std::move(each).collect(services));
   return result;
 }
 

@@ -9,7 +9,7 @@
 
 namespace covey::io {
 
-/// One result for each file, from one reading of the genome.
+/// One result for each file, from one reading of the genome. No callback of `services` is absent.
 std::vector<Sequences> cut_peak_windows(std::span<const Peaks> files,
                                         const SequenceOptions& options, const Services& services);
 

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "io/numbers.h"
-#include "io/sequence_columns.h"
 #include "io/sequence_targets.h"
 #include "io/text.h"
 
@@ -37,12 +36,12 @@ struct UnreadColumn {
 
 class PeakReader {
  public:
-  PeakReader(TableReader& table, const PeakColumns& columns, const SequenceOptions& options)
-      : table_(&table), columns_(&columns) {
+  PeakReader(Sheet& sheet, const PeakColumns& columns, const SequenceOptions& options)
+      : sheet_(&sheet), columns_(&columns) {
     if (columns.target) {
-      targets_.emplace(table, columns.header, *columns.target, options.positive_label);
+      targets_.emplace(sheet, *columns.target, options.positive_label);
     } else if (options.read_targets && options.target_column.empty()) {
-      for (std::size_t i = 0; i < columns.header.width; ++i) {
+      for (std::size_t i = 0; i < sheet.header().width; ++i) {
         if (i != columns.chromosome && i != columns.start && i != columns.end &&
             i != columns.strand && i != columns.summit) {
           unread_.push_back({.index = i});
@@ -52,33 +51,31 @@ class PeakReader {
   }
 
   Peaks read() && {
-    const TableHeader& header = columns_->header;
-    for (std::size_t i = 0; i < header.rows_above_data; ++i) table_->next();
-    while (table_->next()) {
-      if (is_browser_line(cell(0)) || std::ranges::equal(table_->cells(), header.names)) continue;
-      check_row_width(*table_, header);
+    while (sheet_->next()) {
+      if (is_browser_line(cell(0))) continue;
+      sheet_->check_width();
       add_peak();
       if (targets_) targets_->add();
       for (UnreadColumn& column : unread_) column.see(cell(column.index));
     }
-    if (peaks_.rows.empty()) table_->lines().fail_file("the file has a header but no peaks");
+    if (peaks_.rows.empty()) sheet_->lines().fail_file("the file has a header but no peaks");
     for (const UnreadColumn& column : unread_) {
       if (!column.holds_labels()) continue;
-      table_->lines().fail_file(
+      sheet_->lines().fail_file(
           fmt::format("{} may hold labels or scores; set data.target_column to {} to take them as "
                       "labels, or to \"none\" to take every peak as a positive",
-                      header.describe(column.index), column.index + 1));
+                      sheet_->header().describe(column.index), column.index + 1));
     }
     if (targets_) {
       peaks_.targets = targets_->finish();
       peaks_.target_layout = targets_->layout();
     }
-    peaks_.file = table_->lines().name();
+    peaks_.file = sheet_->lines().name();
     return std::move(peaks_);
   }
 
  private:
-  std::string_view cell(std::size_t column) const { return table_->cells()[column]; }
+  std::string_view cell(std::size_t column) const { return sheet_->cell(column); }
 
   void add_peak() {
     Peak peak{
@@ -86,10 +83,10 @@ class PeakReader {
         .start = coordinate(columns_->start, "start", columns_->first_base) - columns_->first_base,
         .end = coordinate(columns_->end, "end", 0),
         .reverse = is_reverse(),
-        .line = table_->line_number()};
+        .line = sheet_->line_number()};
     if (peak.end < peak.start) {
-      table_->fail(fmt::format("the peak ends at {}, before its start at {}; swap the two",
-                               peak.end, peak.start + columns_->first_base));
+      sheet_->table().fail(fmt::format("the peak ends at {}, before its start at {}; swap the two",
+                                       peak.end, peak.start + columns_->first_base));
     }
     const std::optional<std::int64_t> top = summit(peak);
     peak.centre = top.value_or(peak.start + (peak.end - peak.start) / 2);
@@ -105,7 +102,8 @@ class PeakReader {
 
   std::size_t chromosome() {
     const std::string name(cell(columns_->chromosome));
-    if (name.empty()) table_->fail("the peak has no chromosome; fill it in, or remove the row");
+    if (name.empty())
+      sheet_->table().fail("the peak has no chromosome; fill it in, or remove the row");
     const auto [found, is_new] = chromosomes_.try_emplace(name, chromosomes_.size());
     if (is_new) peaks_.chromosomes.push_back(name);
     return found->second;
@@ -114,11 +112,10 @@ class PeakReader {
   std::int64_t coordinate(std::size_t column, std::string_view role, std::int64_t least) const {
     const std::optional<std::int64_t> number = parse_coordinate(cell(column));
     if (number && *number >= least) return *number;
-    table_->fail(fmt::format(
-        "the {} in {} is {}, but must be a whole number from {} up, with all its digits and no "
-        "grouping",
-        role, columns_->header.describe(column),
-        cell(column).empty() ? "empty" : excerpt(cell(column)), least));
+    sheet_->table().fail(fmt::format(
+        "the {} in {} is {}, but must be a whole number from {} up, with all its digits{}", role,
+        sheet_->header().describe(column), cell(column).empty() ? "empty" : excerpt(cell(column)),
+        least, sheet_->header_advice()));
   }
 
   std::optional<std::int64_t> summit(const Peak& peak) const {
@@ -129,9 +126,9 @@ class PeakReader {
                                   (columns_->summit_is_offset ? peak.start : -columns_->first_base);
     // Some callers count the offset from 1, and so reach the end itself.
     if (position >= peak.start && position <= peak.end) return position;
-    table_->fail(fmt::format(
+    sheet_->table().fail(fmt::format(
         "the summit in {} is {}, which lies outside this peak of {} bases; give {}, or -1 for none",
-        columns_->header.describe(*columns_->summit), excerpt(text), peak.end - peak.start,
+        sheet_->header().describe(*columns_->summit), excerpt(text), peak.end - peak.start,
         columns_->summit_is_offset ? "its distance from the start" : "its position"));
   }
 
@@ -140,11 +137,11 @@ class PeakReader {
     if (mark == "-" || mark == "-1") return true;
     if (mark == "+" || mark == "1" || mark == "." || mark == "*" || mark == "0" || is_missing(mark))
       return false;
-    table_->fail(fmt::format("the strand in {} is {}, but must be +, - or a full stop",
-                             columns_->header.describe(*columns_->strand), excerpt(mark)));
+    sheet_->table().fail(fmt::format("the strand in {} is {}, but must be +, - or a full stop",
+                                     sheet_->header().describe(*columns_->strand), excerpt(mark)));
   }
 
-  TableReader* table_;
+  Sheet* sheet_;
   const PeakColumns* columns_;
   std::optional<TargetReader> targets_;
   std::vector<UnreadColumn> unread_;
@@ -154,8 +151,8 @@ class PeakReader {
 
 }  // namespace
 
-Peaks read_peaks(TableReader& table, const PeakColumns& columns, const SequenceOptions& options) {
-  return PeakReader(table, columns, options).read();
+Peaks read_peaks(Sheet& sheet, const PeakColumns& columns, const SequenceOptions& options) {
+  return PeakReader(sheet, columns, options).read();
 }
 
 }  // namespace covey::io

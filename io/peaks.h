@@ -8,7 +8,7 @@
 
 #include "io/peak_columns.h"
 #include "io/sequences.h"
-#include "io/table.h"
+#include "io/sheet.h"
 
 namespace covey::io {
 
@@ -32,6 +32,6 @@ struct Peaks {
   std::string target_layout{};       ///< As for Sequences::layout.
 };
 
-Peaks read_peaks(TableReader& table, const PeakColumns& columns, const SequenceOptions& options);
+Peaks read_peaks(Sheet& sheet, const PeakColumns& columns, const SequenceOptions& options);
 
 }  // namespace covey::io

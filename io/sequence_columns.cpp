@@ -6,13 +6,11 @@
 #include <algorithm>
 #include <functional>
 #include <initializer_list>
-#include <numeric>
+#include <span>
 
 #include "io/column_content.h"
 #include "io/column_names.h"
 #include "io/sequence_targets.h"
-#include "io/suggest.h"
-#include "io/text.h"
 
 namespace covey::io {
 namespace {
@@ -38,21 +36,11 @@ Test resembling(Likeness likeness) {
   return [likeness](const Column& column) { return column.likeness == likeness; };
 }
 
-std::string list_columns(const TableHeader& header, std::span<const std::size_t> indices) {
-  constexpr std::size_t kShown = 12;
-  std::vector<std::string> parts;
-  for (const std::size_t index : indices.first(std::min(indices.size(), kShown))) {
-    parts.push_back(header.describe(index));
-  }
-  if (indices.size() > kShown) parts.push_back(fmt::format("{} more", indices.size() - kShown));
-  return listing(parts, "and");
-}
-
 class Chooser {
  public:
-  Chooser(const TableReader& table, const TableHeader& header, const SequenceOptions& options)
-      : lines_(&table.lines()), header_(&header) {
-    const auto rows = table.sample().subspan(header.rows_above_data);
+  Chooser(const Sheet& sheet, const SequenceOptions& options) : sheet_(&sheet) {
+    const TableHeader& header = sheet.header();
+    const std::span<const TableRow> rows = sheet.sample();
     for (std::size_t i = 0; i < header.width; ++i) {
       Column column{describe_column(rows, i), i};
       if (!header.names.empty()) column.name = classify_column_name(header.names[i]);
@@ -87,13 +75,13 @@ class Chooser {
       return found[0];
     }
     if (found.empty() || columns_[found[0]].likeness == Likeness::text) {
-      lines_->fail_file(fmt::format(
+      sheet_->lines().fail_file(fmt::format(
           "no column holds DNA or RNA; expected FASTA or a table of sequences, whose column {} can "
           "name",
           kSequenceSetting));
     }
-    lines_->fail_file(fmt::format("{} could each be the sequences; choose with {}", describe(found),
-                                  kSequenceSetting));
+    sheet_->lines().fail_file(fmt::format("{} could each be the sequences; choose with {}",
+                                          sheet_->describe(found), kSequenceSetting));
   }
 
   std::optional<std::size_t> target() const {
@@ -112,16 +100,16 @@ class Chooser {
     });
     if (found.empty()) return std::nullopt;
     if (found.size() > 1) {
-      lines_->fail_file(fmt::format(
+      sheet_->lines().fail_file(fmt::format(
           "{} could each be the target; choose with {}, by name or number, or set it to \"none\"",
-          describe(found), kTargetSetting));
+          sheet_->describe(found), kTargetSetting));
     }
     const Column& column = columns_[found[0]];
     if (column.ascends && column.name == ColumnName::unknown) {
-      lines_->fail_file(fmt::format(
+      sheet_->lines().fail_file(fmt::format(
           "{} rises from row to row, so it may number the rows or be the target; set {} to {} or "
           "to \"none\"",
-          describe(found), kTargetSetting, column.index + 1));
+          sheet_->describe(found), kTargetSetting, column.index + 1));
     }
     return column.index;
   }
@@ -159,9 +147,9 @@ class Chooser {
   void check_is_no_fold(const Column& chosen) const {
     if (chosen.likeness != Likeness::single_bases || chosen.name != ColumnName::unknown) return;
     if (matches([](const Column& column) { return column.words; }).empty()) return;
-    lines_->fail_file(fmt::format(
+    sheet_->lines().fail_file(fmt::format(
         "only {} holds bases, and one in each row; if those are the sequences, set {} to {}",
-        header_->describe(chosen.index), kSequenceSetting, chosen.index + 1));
+        sheet_->header().describe(chosen.index), kSequenceSetting, chosen.index + 1));
   }
 
   /// The free columns that pass the first test that any passes.
@@ -172,33 +160,26 @@ class Chooser {
     return {};
   }
 
-  std::string describe(std::span<const std::size_t> indices) const {
-    return list_columns(*header_, indices);
-  }
-
-  const LineReader* lines_;
-  const TableHeader* header_;
+  const Sheet* sheet_;
   std::vector<Column> columns_;
 };
 
 }  // namespace
 
-SequenceColumns choose_columns(const TableReader& table, const TableHeader& header,
-                               const SequenceOptions& options) {
-  Chooser chooser(table, header, options);
+SequenceColumns choose_columns(const Sheet& sheet, const SequenceOptions& options) {
+  Chooser chooser(sheet, options);
   SequenceColumns columns;
   const bool wants_target = options.read_targets && options.target_column != "none";
   const bool sequence_is_given = !options.sequence_column.empty();
   if (sequence_is_given)
-    columns.sequence =
-        given_column(options.sequence_column, kSequenceSetting, header, table.lines());
+    columns.sequence = sheet.column_for(options.sequence_column, kSequenceSetting);
   if (wants_target && !options.target_column.empty()) {
-    columns.target = given_column(options.target_column, kTargetSetting, header, table.lines());
+    columns.target = sheet.column_for(options.target_column, kTargetSetting);
   }
   if (!sequence_is_given) columns.sequence = chooser.sequence();
   if (columns.target == columns.sequence) {
-    table.lines().fail_file(fmt::format("{} names {}, which holds the sequences", kTargetSetting,
-                                        header.describe(columns.sequence)));
+    sheet.lines().fail_file(fmt::format("{} names {}, which holds the sequences", kTargetSetting,
+                                        sheet.header().describe(columns.sequence)));
   }
   chooser.take(columns.sequence);
 
@@ -211,43 +192,6 @@ SequenceColumns choose_columns(const TableReader& table, const TableHeader& head
   }
   columns.name = chooser.name();
   return columns;
-}
-
-std::size_t given_column(const std::string& value, std::string_view setting,
-                         const TableHeader& header, const LineReader& lines) {
-  const std::vector<std::string>& names = header.names;
-  std::vector<std::size_t> found;
-  for (const bool exactly : {true, false}) {
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      if (exactly ? names[i] == value : lower_case(names[i]) == lower_case(value))
-        found.push_back(i);
-    }
-    if (!found.empty()) break;
-  }
-  const std::optional<std::size_t> number = column_number(value);
-  if (found.size() == 1) return found[0];
-  if (found.empty() && number && *number >= 1 && *number <= header.width) return *number - 1;
-
-  std::string fault = "several columns have that name; give the number of one";
-  if (found.empty() && number) {
-    fault = fmt::format("the columns are numbered 1 to {}", header.width);
-  } else if (found.empty() && names.empty()) {
-    fault = fmt::format("no header has that name; give a number from 1 to {}", header.width);
-  } else if (found.empty()) {
-    std::vector<std::size_t> all(header.width);
-    std::iota(all.begin(), all.end(), 0);
-    fault =
-        fmt::format("the table has {}{}", list_columns(header, all), did_you_mean(value, names));
-  }
-  lines.fail_file(fmt::format("{} is {}, but {}", setting, excerpt(value), fault));
-}
-
-void check_row_width(const TableReader& table, const TableHeader& header) {
-  const std::size_t filled = filled_size(table.cells());
-  if (table.cells().size() >= header.width && filled <= header.width) return;
-  table.fail(fmt::format("the row has {} cell{}, but {} {}", filled, filled == 1 ? "" : "s",
-                         header.names.empty() ? "the others have" : "the header has",
-                         header.width));
 }
 
 }  // namespace covey::io

@@ -3,13 +3,10 @@
 
 #include <cstddef>
 #include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "io/sequences.h"
-#include "io/table.h"
-#include "io/table_header.h"
+#include "io/sheet.h"
 
 namespace covey::io {
 
@@ -22,16 +19,8 @@ struct SequenceColumns {
   std::vector<std::size_t> constant{};
 };
 
-/// Goes by the options, then by the header's names, then by the cells of the table's sample, which
-/// has at least one row of data. Throws InputError where that leaves a choice open.
-SequenceColumns choose_columns(const TableReader& table, const TableHeader& header,
-                               const SequenceOptions& options);
-
-/// The column that the value of a setting names, by its header or by its number from 1.
-std::size_t given_column(const std::string& value, std::string_view setting,
-                         const TableHeader& header, const LineReader& lines);
-
-/// Throws InputError unless the table's current row has a cell for each column, and no more.
-void check_row_width(const TableReader& table, const TableHeader& header);
+/// Goes by the options, then by the header's names, then by the cells of the sample.
+/// Throws InputError where that leaves a choice open.
+SequenceColumns choose_columns(const Sheet& sheet, const SequenceOptions& options);
 
 }  // namespace covey::io

@@ -1,4 +1,6 @@
 // Finds the header of a table of sequences, if it has one.
+#include "io/sequence_header.h"
+
 #include <algorithm>
 #include <span>
 
@@ -6,7 +8,6 @@
 #include "io/column_content.h"
 #include "io/column_names.h"
 #include "io/numbers.h"
-#include "io/table_header.h"
 #include "io/text.h"
 
 namespace covey::io {
@@ -99,7 +100,7 @@ bool is_prose(const TableRow& comment, Rows rows) {
 
 }  // namespace
 
-TableHeader find_header(const TableReader& table, const SequenceOptions& options) {
+TableHeader find_sequence_header(const TableReader& table, const SequenceOptions& options) {
   const Rows rows = table.sample();
   const std::size_t width = usual_width(rows);
   std::optional<std::size_t> row = find_named_header(rows, options);

@@ -13,8 +13,6 @@
 #include "io/peak_columns.h"
 #include "io/sequence_columns.h"
 #include "io/sequence_targets.h"
-#include "io/table.h"
-#include "io/table_header.h"
 #include "io/text.h"
 
 namespace covey::io {
@@ -50,29 +48,24 @@ bool has_only_long_sequences(Rows rows, std::size_t column) {
 
 class RowReader {
  public:
-  RowReader(TableReader& table, TableHeader header, SequenceColumns columns,
-            const SequenceOptions& options)
-      : table_(&table),
-        header_(std::move(header)),
-        columns_(std::move(columns)),
-        only_long_sequences_(has_only_long_sequences(
-            table.sample().subspan(header_.rows_above_data), columns_.sequence)) {
-    if (columns_.target) targets_.emplace(table, header_, *columns_.target, options.positive_label);
+  RowReader(Sheet& sheet, const SequenceOptions& options)
+      : sheet_(&sheet),
+        header_(sheet.header()),
+        columns_(choose_columns(sheet, options)),
+        only_long_sequences_(has_only_long_sequences(sheet.sample(), columns_.sequence)) {
+    if (columns_.target) targets_.emplace(sheet, *columns_.target, options.positive_label);
   }
 
   Sequences read() && {
-    for (std::size_t i = 0; i < header_.rows_above_data; ++i) table_->next();
-    while (table_->next()) {
-      const std::span<const std::string_view> cells = table_->cells();
-      // Files joined with `cat` repeat their header.
-      if (std::ranges::equal(cells, header_.names)) continue;
-      check_row_width(*table_, header_);
+    while (sheet_->next()) {
+      const std::span<const std::string_view> cells = sheet_->cells();
+      sheet_->check_width();
       check_unread(cells);
       add_sequence(cells[columns_.sequence]);
       if (targets_) targets_->add();
       if (columns_.name) sequences_.names.emplace_back(cells[*columns_.name]);
     }
-    if (sequences_.rows() == 0) table_->lines().fail_file("the file has a header but no sequences");
+    if (sequences_.rows() == 0) sheet_->lines().fail_file("the file has a header but no sequences");
     if (targets_) sequences_.targets = targets_->finish();
     sequences_.layout = layout();
     return std::move(sequences_);
@@ -82,9 +75,9 @@ class RowReader {
   /// A file that is sorted by its labels shows only one of them in the sample.
   void check_unread(std::span<const std::string_view> cells) const {
     for (const std::size_t column : columns_.constant) {
-      const std::string_view usual = cell_at(table_->sample().back(), column);
+      const std::string_view usual = cell_at(sheet_->sample().back(), column);
       if (cells[column] == usual) continue;
-      table_->fail(fmt::format(
+      sheet_->table().fail(fmt::format(
           "{} holds {}, but {} in the first rows, so it may be the target; set data.target_column "
           "to {} or to \"none\"",
           header_.describe(column), excerpt(cells[column]),
@@ -94,20 +87,15 @@ class RowReader {
 
   void add_sequence(std::string_view cell) {
     if (cell.empty() || (only_long_sequences_ && is_short_word(cell))) {
-      table_->fail(fmt::format("{} {}, but every row needs a sequence; remove the row",
-                               header_.describe(columns_.sequence),
-                               cell.empty() ? "is empty" : "holds " + excerpt(cell)));
+      sheet_->table().fail(fmt::format("{} {}, but every row needs a sequence; remove the row",
+                                       header_.describe(columns_.sequence),
+                                       cell.empty() ? "is empty" : "holds " + excerpt(cell)));
     }
     if (const std::optional<std::size_t> bad = append_bases(sequences_, cell)) {
       std::string message =
           not_a_base(cell, *bad, fmt::format("position {} of {}", *bad + 1, excerpt(cell)));
-      if (sequences_.rows() == 0 && header_.names.empty() && !resembles_sequence(cell) &&
-          std::ranges::none_of(table_->cells(), [](std::string_view other) {
-            return parse_number(other).has_value();
-          })) {
-        message += " (if this line is a header, give the column's name as data.sequence_column)";
-      }
-      table_->fail(message);
+      if (!resembles_sequence(cell)) message += sheet_->header_advice();
+      sheet_->table().fail(message);
     }
     end_row(sequences_);
   }
@@ -120,7 +108,7 @@ class RowReader {
     return text;
   }
 
-  TableReader* table_;
+  Sheet* sheet_;
   TableHeader header_;
   SequenceColumns columns_;
   bool only_long_sequences_;
@@ -130,19 +118,13 @@ class RowReader {
 
 }  // namespace
 
-Sequences read_sequence_table(TableReader& table, const SequenceOptions& options) {
-  const LineReader& lines = table.lines();
-  if (options.sequence_column.empty() && holds_features(table.sample())) {
-    lines.fail_file(
+Sequences read_sequence_table(Sheet& sheet, const SequenceOptions& options) {
+  if (options.sequence_column.empty() && holds_features(sheet.sample())) {
+    sheet.lines().fail_file(
         "the file holds the coordinates of features (GFF or GTF); convert it to BED, and set "
         "data.genome");
   }
-  TableHeader header = find_header(table, options);
-  if (header.rows_above_data == table.sample().size()) {
-    lines.fail_file("the file has a header but no sequences");
-  }
-  SequenceColumns columns = choose_columns(table, header, options);
-  return RowReader(table, std::move(header), std::move(columns), options).read();
+  return RowReader(sheet, options).read();
 }
 
 }  // namespace covey::io

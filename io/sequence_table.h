@@ -2,11 +2,11 @@
 #pragma once
 
 #include "io/sequences.h"
-#include "io/table.h"
+#include "io/sheet.h"
 
 namespace covey::io {
 
-/// A file with one sequence on each line is a table of one column. The table has a row.
-Sequences read_sequence_table(TableReader& table, const SequenceOptions& options);
+/// A file with one sequence on each line is a table of one column.
+Sequences read_sequence_table(Sheet& sheet, const SequenceOptions& options);
 
 }  // namespace covey::io

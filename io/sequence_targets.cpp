@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "io/column_content.h"
+#include "io/numbers.h"
 #include "io/sets/services.h"
 #include "io/suggest.h"
 #include "io/text.h"
@@ -83,24 +84,22 @@ std::optional<std::vector<float>> labels_of_words(std::span<const std::string> w
   return std::nullopt;
 }
 
-TargetReader::TargetReader(const TableReader& table, const TableHeader& header, std::size_t column,
-                           std::string positive_label)
-    : table_(&table),
+TargetReader::TargetReader(Sheet& sheet, std::size_t column, std::string positive_label)
+    : sheet_(&sheet),
       column_(column),
-      column_name_(header.describe(column)),
+      column_name_(sheet.header().describe(column)),
       positive_(std::move(positive_label)) {}
 
 void TargetReader::add() {
   constexpr std::size_t kMostWords = 1000;
-  const std::string_view cell = table_->cells()[column_];
-  const std::int64_t line = table_->line_number();
-  const std::optional<double> number = parse_number(cell);
+  const std::string_view cell = sheet_->cell(column_);
+  const std::int64_t line = sheet_->line_number();
+  const std::optional<double> number = sheet_->number(column_);
   is_word_.push_back(!number);
   if (number) {
     if (std::abs(*number) > std::numeric_limits<float>::max())
       fail({std::string(cell), line}, "which is too large for 32 bits; rescale the column");
     if (first_number_.line == 0) first_number_ = {std::string(cell), line};
-    marks_.see(cell, line);
     targets_.push_back(static_cast<float>(*number));
     return;
   }
@@ -116,7 +115,6 @@ void TargetReader::add() {
 }
 
 std::vector<float> TargetReader::finish() {
-  marks_.check(table_->lines());
   const std::optional<double> positive_number = parse_number(positive_);
   const std::vector<float> labels = meanings();
   const bool is_named = places_.contains(lower_case(positive_));
@@ -174,7 +172,7 @@ std::vector<float> TargetReader::meanings() const {
 
   for (std::string& spelling : spellings) spelling = excerpt(spelling);
   if (!positive_.empty()) {
-    table_->lines().fail_file(fmt::format("data.positive_label is {}, but {} has only {}{}",
+    sheet_->lines().fail_file(fmt::format("data.positive_label is {}, but {} has only {}{}",
                                           excerpt(positive_), column_name_,
                                           short_listing(spellings), hint));
   }
@@ -185,7 +183,7 @@ std::vector<float> TargetReader::meanings() const {
 }
 
 void TargetReader::fail(const Word& cell, std::string_view fault) const {
-  table_->lines().fail(
+  sheet_->lines().fail(
       cell.line,
       fmt::format(
           "the target in {} is {}, {}, or set data.target_column to another column or to \"none\"",

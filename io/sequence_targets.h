@@ -11,9 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/numbers.h"
-#include "io/table.h"
-#include "io/table_header.h"
+#include "io/sheet.h"
 
 namespace covey::io {
 
@@ -27,10 +25,9 @@ std::optional<std::vector<float>> labels_of_words(std::span<const std::string> w
 class TargetReader {
  public:
   /// `positive_label` is data.positive_label, or empty.
-  TargetReader(const TableReader& table, const TableHeader& header, std::size_t column,
-               std::string positive_label);
+  TargetReader(Sheet& sheet, std::size_t column, std::string positive_label);
 
-  /// Takes the target of the table's current row.
+  /// Takes the target of the sheet's current row.
   void add();
 
   /// What words mean shows only once all are seen. Throws InputError if it does not.
@@ -48,7 +45,7 @@ class TargetReader {
   std::vector<float> meanings() const;
   [[noreturn]] void fail(const Word& cell, std::string_view fault) const;
 
-  const TableReader* table_;
+  Sheet* sheet_;
   std::size_t column_;
   std::string column_name_;
   std::string positive_;
@@ -57,7 +54,6 @@ class TargetReader {
   std::vector<Word> words_;
   std::map<std::string, std::size_t, std::less<>> places_;  ///< By each word in lower case.
   Word first_number_;
-  DecimalMarks marks_;
   std::string legend_;
 };
 

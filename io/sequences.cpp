@@ -11,15 +11,17 @@
 #include "io/fasta.h"
 #include "io/line_reader.h"
 #include "io/peak_windows.h"
+#include "io/sequence_header.h"
 #include "io/sequence_table.h"
-#include "io/sets/sets.h"
+#include "io/sets/services.h"
+#include "io/sheet.h"
 
 namespace covey::io {
 namespace {
 
 void refuse_other_formats(LineReader& lines) {
   const std::vector<std::string_view> first = lines.peek(3);
-  if (first.empty()) lines.fail_file("the file is empty");
+  if (first.empty()) return;
   if (first.size() == 3 && first[0].starts_with('@') && first[2].starts_with('+')) {
     lines.fail_file("this is FASTQ; convert it to FASTA, for example with `seqtk seq -A`");
   }
@@ -34,22 +36,33 @@ void refuse_other_formats(LineReader& lines) {
   }
 }
 
-std::variant<Sequences, Peaks> read_sequences_or_peaks(const std::filesystem::path& file,
-                                                       const SequenceOptions& options) {
+using SequencesOrPeaks = std::variant<Sequences, Peaks>;
+
+SequencesOrPeaks read_table_of_either(Sheet& sheet, const SequenceOptions& options) {
+  const std::optional<PeakColumns> columns = find_peak_columns(sheet, options);
+  if (!columns) return read_sequence_table(sheet, options);
+  if (options.genome.empty()) {
+    sheet.lines().fail_file(
+        "the file holds the coordinates of peaks, so a genome is needed; name its FASTA file with "
+        "--set data.genome=PATH");
+  }
+  return read_peaks(sheet, *columns, options);
+}
+
+SequencesOrPeaks read_either(const std::filesystem::path& file, const SequenceOptions& options,
+                             const Services& services) {
   LineReader lines(file);
   refuse_other_formats(lines);
   if (is_fasta(lines)) return read_fasta(lines, options);
   skip_browser_lines(lines);
-  TableReader table(lines);
-  if (table.sample().empty()) lines.fail_file("the file holds only empty lines and comments");
-  const std::optional<PeakColumns> columns = find_peak_columns(table, options);
-  if (!columns) return read_sequence_table(table, options);
-  if (options.genome.empty()) {
-    lines.fail_file(
-        "the file holds the coordinates of peaks, so a genome is needed; name its FASTA file with "
-        "--set data.genome=PATH");
-  }
-  return read_peaks(table, *columns, options);
+  TableReader rows(lines);
+  Sheet sheet(rows, options.format, [&](const TableReader& table) {
+    std::optional<TableHeader> header = find_peak_header(table, options);
+    return header ? std::move(*header) : find_sequence_header(table, options);
+  });
+  SequencesOrPeaks content = read_table_of_either(sheet, options);
+  for (const std::string& warning : sheet.warnings()) services.warn(warning);
+  return content;
 }
 
 }  // namespace
@@ -61,11 +74,12 @@ Sequences read_sequences(const std::filesystem::path& file, const SequenceOption
 std::vector<Sequences> read_sequence_files(std::span<const std::filesystem::path> files,
                                            const SequenceOptions& options,
                                            const Services& services) {
+  const Services caller = with_defaults(services);
   std::vector<Sequences> result(files.size());
   std::vector<Peaks> peaks;
   std::vector<std::size_t> places;
   for (std::size_t i = 0; i < files.size(); ++i) {
-    std::variant<Sequences, Peaks> content = read_sequences_or_peaks(files[i], options);
+    SequencesOrPeaks content = read_either(files[i], options, caller);
     if (auto* sequences = std::get_if<Sequences>(&content)) {
       result[i] = std::move(*sequences);
     } else {
@@ -74,7 +88,7 @@ std::vector<Sequences> read_sequence_files(std::span<const std::filesystem::path
     }
   }
   if (peaks.empty()) return result;
-  std::vector<Sequences> windows = cut_peak_windows(peaks, options, services);
+  std::vector<Sequences> windows = cut_peak_windows(peaks, options, caller);
   for (std::size_t i = 0; i < places.size(); ++i) result[places[i]] = std::move(windows[i]);
   return result;
 }

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "io/table_format.h"
+
 namespace covey::io {
 
 struct Services;
@@ -34,6 +36,7 @@ struct SequenceOptions {
   std::string target_column{};
   bool read_targets = true;      ///< Prediction needs none, and is not stopped by bad ones.
   std::string positive_label{};  ///< The label that is read as 1, while all others are read as 0.
+  TableFormat format{};
 
   std::filesystem::path genome{};  ///< The FASTA file that peaks lie in.
   std::int64_t peak_width = 101;   ///< Of the window around a summit; 0 takes a peak whole.

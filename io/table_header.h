@@ -8,7 +8,6 @@
 #include <string_view>
 #include <vector>
 
-#include "io/sequences.h"
 #include "io/table.h"
 
 namespace covey::io {
@@ -27,10 +26,6 @@ std::size_t usual_width(std::span<const TableRow> rows);
 
 /// The header that `row` spells for the table's rows from `rows_above_data` on.
 TableHeader header_from(const TableRow& row, const TableReader& table, std::size_t rows_above_data);
-
-/// A row is taken for the header only on evidence, since a faulty first row must be reported and
-/// not skipped. The table has at least one row.
-TableHeader find_header(const TableReader& table, const SequenceOptions& options);
 
 /// The number from 1 that a column setting spells, if it is one.
 std::optional<std::size_t> column_number(std::string_view setting);

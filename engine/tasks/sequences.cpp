@@ -92,6 +92,7 @@ io::SequenceOptions sequence_options(const ReadRequest& request, const ResolvedS
           .target_column = text("data.target_column"),
           .read_targets = request.targets,
           .positive_label = text("data.positive_label"),
+          .format = table_format(spec),
           .genome = text("data.genome"),
           .peak_width = spec["data.peak_width"].integer(),
           .skip_unreadable = spec["data.skip_unreadable"].flag()};
@@ -113,7 +114,7 @@ class SequenceTask final : public TaskDefinition {
        .help = "The fewest shuffles to make for training; each positive gets as many"},
       {.name = "data.sequence_column", .type = text,
        .help = "A table's column of sequences, by name or by number from 1"},
-      target_column_key(),
+      target_column_key(), header_key(), decimal_key(),
       {.name = "data.positive_label", .type = text,
        .help = "The label of the positives, unless it is 1, pos, yes or the like; all others are negatives"},
       {.name = "data.genome", .type = paths,

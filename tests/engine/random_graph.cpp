@@ -239,9 +239,9 @@ class GraphDrawer {
                                               .weight_decay = one_of({0.0, 0.1}),
                                               .clip = one_of({0.0, 0.1})};
     const double l1 = one_of({0.0, 0.01});
-    result_.text += fmt::format("  {}, momentum {}, nesterov {}, decay {}, clip {}, l1 {}\n",
-                                kNames.at(method), settings.momentum, settings.nesterov,
-                                settings.weight_decay, settings.clip, l1);
+    result_.text +=
+        fmt::format("  {}, momentum {}, nesterov {}, decay {}, clip {}, l1 {}\n", kNames.at(method),
+                    settings.momentum, settings.nesterov, settings.weight_decay, settings.clip, l1);
     rig_->update(settings, l1);
   }
 

@@ -107,7 +107,7 @@ Rig::Outcome Rig::run(const std::vector<double>& weights, Run run_call) const {
   const auto copy = [&](Storage storage) {
     return std::vector<double>(memory[storage].begin(), memory[storage].end());
   };
-  return {copy(Storage::results), copy(Storage::gradients), copy(Storage::weights),
+  return {copy(Storage::results),    copy(Storage::gradients),     copy(Storage::weights),
           copy(Storage::statistics), copy(Storage::first_moments), copy(Storage::second_moments)};
 }
 
@@ -115,6 +115,8 @@ Rig::Outcome Rig::run_reference(const std::vector<double>& weights) const {
   return run<double>(weights, kernels::reference::run<double>);
 }
 
-Rig::Outcome Rig::run_tuned(const std::vector<double>& weights) const { return run<float>(weights, kernels::cpu::run); }
+Rig::Outcome Rig::run_tuned(const std::vector<double>& weights) const {
+  return run<float>(weights, kernels::cpu::run);
+}
 
 }  // namespace covey::engine

@@ -107,7 +107,7 @@ TEST_F(GenomeFile, GivesTheSameWrappedOrNotPackedOrNotAndIndexedOrNot) {
 }
 
 TEST_F(GenomeFile, NeedsNoTidyLinesWithoutAnIndex) {
-  check("; old comment\n\n" + save(50, "\r").text);
+  check("\xEF\xBB\xBF; old comment\n\n" + save(50, "\r").text);
   check(save(10, " \n\n").text);
   std::string joined = save(60, "\n").text;
   joined.erase(joined.find(">chr1") - 1, 1);

@@ -92,6 +92,12 @@ TEST_F(PeakFile, PositionsMayBeWrittenAsRAndPandasDo) {
       "AACC CC");
 }
 
+TEST_F(PeakFile, PositionsMayBeGrouped) {
+  options.genome = folder.write("long.fa", ">chr1\n" + std::string(1000, 'A') + "GATTC\n");
+  EXPECT_EQ(windows("chr1\t1,000\t1,005\nchr1\t1.000\t1.005\nchr1\t1 000\t1'005\n"),
+            "GATTC GATTC GATTC");
+}
+
 TEST_F(PeakFile, APeakWithoutANameGoesByItsPlace) {
   EXPECT_THAT(peaks("chr1\t4\t16\t.\nchr1\t5\t9\tx\n").names, ElementsAre("chr1:4-16", "x"));
 }
@@ -134,9 +140,9 @@ TEST_F(PeakFile, WindowsThatAreAllNStayWithAWarningUnlessAllAre) {
 
 TEST_F(PeakFile, AFaultyRowIsNamedAndNeverTakenForATitle) {
   const std::string good = "chr1\t8\t13\nchr1\t8\t13\nchr1\t8\t13\n";
-  for (const char* row : {"chr1\t13\t8", "chr1\t-1\t8", "chr1\t1x\t8", "chr2\tNA\tNA", "chr1\t\t",
-                          "chr1\t1.000\t2.000", "chr1\t1,000\t2,000", "chr1\t1.2E+01\t20",
-                          "chr1\t8", "\t8\t13", "chr1\t8\t13\tx"}) {
+  for (const char* row :
+       {"chr1\t13\t8", "chr1\t-1\t8", "chr1\t1x\t8", "chr2\tNA\tNA", "chr1\t\t", "chr1\t1.5\t8",
+        "chr1\t1.2E+01\t20", "chr1\t8", "\t8\t13", "chr1\t8\t13\tx"}) {
     EXPECT_THAT(fault(fmt::format("{}\n{}", row, good)), StartsWith("in:1: ")) << row;
     EXPECT_THAT(fault(good + row), StartsWith("in:4: ")) << row;
   }

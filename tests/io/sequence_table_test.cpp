@@ -120,7 +120,8 @@ TEST_F(SequenceTable, AFaultyFirstRowIsNotTakenForAHeaderOrATitle) {
 }
 
 TEST_F(SequenceTable, AnUnknownHeaderOverOneColumnNeedsTheSetting) {
-  EXPECT_THAT(refused("peaks\nACGT\n"), HasSubstr("data.sequence_column"));
+  EXPECT_THAT(refused("peaks\nACGT\n"), HasSubstr("data.header"));
+  EXPECT_EQ(summary("peaks\nACGT\n", {.format = {.has_header = true}}), "ACGT /  / ");
   EXPECT_EQ(summary("peaks\nACGT\n", {.sequence_column = "peaks"}), "ACGT /  / ");
 }
 
@@ -195,8 +196,9 @@ TEST_F(SequenceTable, ARememberedPositiveLabelServesLaterFiles) {
 }
 
 TEST_F(SequenceTable, WhatMayBeLabelsIsNeverDroppedInSilence) {
-  for (const char* text : {"seq,class\nACGT,x\n", "ACGT,12%\nGG,7%\n", "ACGT\t1,234.5\n"})
+  for (const char* text : {"seq,class\nACGT,x\n", "ACGT,12%\nGG,7%\n"})
     EXPECT_THAT(refused(text), HasSubstr("data.target_column")) << text;
+  EXPECT_THAT(refused("ACGT\t1,234.5\n"), HasSubstr("data.decimal"));
   EXPECT_THAT(refused("ACGT,pos\nGG,neg\nTT,1\n"), StartsWith("in:3: the target"));
   const std::string sorted = repeat("ACGT,liver\n", 1200) + "GG,brain\n";
   EXPECT_THAT(refused(sorted), AllOf(StartsWith("in:1201: "), HasSubstr("data.target_column")));
@@ -212,7 +214,9 @@ TEST_F(SequenceTable, PredictionIsNotStoppedByTargets) {
 TEST_F(SequenceTable, ACommaIsADecimalMarkOnlyWhereTheColumnShowsIt) {
   EXPECT_EQ(summary("ACGT;1,250\nGG;0,125\n"), "ACGT GG / 1.25 0.125 / ");
   EXPECT_THAT(refused("ACGT;900\nGG;1,250\n"), StartsWith("in:2: the comma in \"1,250\""));
-  EXPECT_THAT(refused("ACGT;1.250\nGG;1,5\n"), HasSubstr("on line 1 has a point"));
+  EXPECT_THAT(refused("ACGT;1.250\nGG;1,5\n"), HasSubstr("data.decimal"));
+  EXPECT_EQ(summary("ACGT;1.250\nGG;1,5\n", {.format = {.decimal = DecimalMark::comma}}),
+            "ACGT GG / 1250 1.5 / ");
 }
 
 TEST_F(SequenceTable, ARowWithTheWrongNumberOfCellsIsRefused) {

@@ -53,8 +53,8 @@ TEST_F(Fasta, AnEmptyRecordIsRefused) {
 TEST_F(OtherFormats, AFileWithoutRowsIsRefused) {
   EXPECT_EQ(refused(""), "in: the file is empty");
   EXPECT_EQ(refused(gzip("")), "in: the file is empty");
-  EXPECT_EQ(refused("\n# nothing\n"), "in: the file holds only empty lines and comments");
-  EXPECT_EQ(refused("seq\tlabel\n"), "in: the file has a header but no sequences");
+  EXPECT_EQ(refused("\n# nothing\n"), "in: the file is empty");
+  EXPECT_EQ(refused("seq\tlabel\n"), "in: the file has a header but no rows");
 }
 
 TEST_F(OtherFormats, AreRefusedByName) {
