@@ -40,7 +40,7 @@ if(COVEY_SANITIZE)
 endif()
 # A project that has chosen no build type still wants a fast engine.
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  list(APPEND options -O3 -DNDEBUG)
+  target_compile_options(covey_settings INTERFACE -O3 -DNDEBUG)
 endif()
 # nvcc has its own, in kernels/cuda.
 target_compile_options(covey_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${options}>")
