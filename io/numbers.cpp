@@ -49,6 +49,14 @@ std::optional<std::string> ungrouped(std::string_view cell, std::string_view sep
   return text.append(cell.substr(end));
 }
 
+/// The same for separators that can be no decimal mark: spaces, and the Swiss apostrophes.
+std::optional<std::string> without_gaps(std::string_view cell) {
+  for (const std::string_view gap : {" ", "\u00A0", "\u202F", "\u2009", "'", "\u2019"}) {
+    if (std::optional<std::string> text = ungrouped(cell, gap)) return text;
+  }
+  return std::nullopt;
+}
+
 std::string_view name_of_mark(DecimalMark mark) {
   return mark == DecimalMark::point ? "point" : "comma";
 }
@@ -73,13 +81,9 @@ std::optional<double> parse_number(std::string_view cell, DecimalMark mark) {
     return text.find(other) == std::string_view::npos ? parse_number(text) : std::nullopt;
   };
   if (const std::optional<double> number = parse(cell)) return number;
-  // The no-break, narrow no-break and thin spaces, and the Swiss apostrophes.
-  const auto separators =
-      std::to_array<std::string_view>({other, " ", "\u00A0", "\u202F", "\u2009", "'", "\u2019"});
-  for (const std::string_view separator : separators) {
-    if (const std::optional<std::string> text = ungrouped(cell, separator)) return parse(*text);
-  }
-  return std::nullopt;
+  std::optional<std::string> text = ungrouped(cell, other);
+  if (!text) text = without_gaps(cell);
+  return text ? parse(*text) : std::nullopt;
 }
 
 bool resembles_number(std::string_view cell) {
@@ -101,6 +105,7 @@ std::optional<double> NumberReader::read(std::string_view cell, std::int64_t lin
   using enum DecimalMark;
   const std::optional<double> number = parse_number(cell, mark_);
   if (!number && resembles_number(cell)) {
+    if (const std::optional<std::string> text = without_gaps(cell)) return read(*text, line);
     const DecimalMark fitting = parse_number(cell, point) ? point : comma;
     fail(line,
          mark_ == unknown

@@ -103,6 +103,7 @@ class CocoReader {
       return static_cast<std::int32_t>(
           std::clamp<double>(number_or_zero(entry, key), 0, kMaxPixels));
     };
+    if (text_at(entry, "file_name").empty()) fail(entry, "has an empty \"file_name\"");
     labels_.pictures.push_back({.name = text_at(entry, "file_name"),
                                 .labels = name_,
                                 .stated = {side("height"), side("width")}});

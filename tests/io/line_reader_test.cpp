@@ -42,10 +42,13 @@ TEST_F(Lines, ACrlfThatTwoBlocksShareIsOneLineEnd) {
   EXPECT_EQ(read(line + "\r\nb\r\n"), line + "\nb\n");
 }
 
-TEST_F(Lines, MayBeOfAnyLength) {
+TEST_F(Lines, MaySpanManyBlocks) {
   const std::string text = std::string(5'000'000, 'a') + "\nb\n";
   EXPECT_TRUE(read(text) == text);
-  EXPECT_TRUE(read(gzip(text)) == text);
+  LineReader lines(folder.write("in", gzip(text)));
+  EXPECT_EQ(lines.next().value().size(), 5'000'000);
+  EXPECT_EQ(lines.next(), "b");
+  EXPECT_EQ(lines.next(), std::nullopt);
 }
 
 TEST_F(Lines, LoseTheirByteOrderMarks) { EXPECT_EQ(read("\uFEFFa\n\uFEFFb\n"), "a\nb\n"); }
@@ -69,6 +72,27 @@ TEST_F(Lines, AUtf16PairMaySpanTwoBlocks) {
   const std::size_t size = ByteReader::kBlockSize / 2 - 1;
   EXPECT_EQ(read(utf16(std::u16string(size, u'a') + u"🧬", false)),
             std::string(size, 'a') + "🧬\n");
+}
+
+TEST_F(Lines, AUtf8CharacterMaySpanTwoBlocks) {
+  for (std::size_t cut = 1; cut <= 4; ++cut) {
+    const std::string text = std::string(ByteReader::kBlockSize - cut, 'a') + "🧬\n";
+    EXPECT_TRUE(read(text) == text) << cut;
+  }
+}
+
+TEST_F(Lines, BytesThatAreNotUtf8AreWindows1252) {
+  EXPECT_EQ(read("caf\xE9 \x80\x8E\x9F \u00E9\xC3"), "café €ŽŸ éÃ\n");
+}
+
+TEST_F(Lines, AccentsAreComposed) {
+  LineReader lines(folder.write("in", "e\u0301te\u0301\n\u1112\u1161\u11AB a\u0301"));
+  EXPECT_THAT(lines.peek(2), ElementsAre("\u00E9t\u00E9", "\uD55C \u00E1"));
+}
+
+TEST_F(Lines, AGzipBombIsRefusedBeforeItsFirstLine) {
+  const fs::path file = folder.write("in", repeat(gzip(repeat("1,2\n", 1 << 18)), 70));
+  EXPECT_THAT(refusal([&] { LineReader(file).next(); }), HasSubstr("100 times its packed size"));
 }
 
 TEST_F(Lines, WhatIsNotTextIsRefusedByName) {

@@ -59,6 +59,10 @@ TEST_F(Table, AFailedFormulaIsNoComment) {
   EXPECT_THAT(read("1,a\n#DIV/0!,b\n"), ElementsAre("1:1|a", "2:#DIV/0!|b"));
 }
 
+TEST_F(Table, TextThatWasKeptFromBeingAFormulaReadsBack) {
+  EXPECT_THAT(read("'=a,'b,'-c"), ElementsAre("1:=a|'b|-c"));
+}
+
 TEST_F(Table, RowsGoOnPastTheSample) {
   const std::vector<std::string> rows = read(repeat("a,b\n", 2500) + "\"c\",d\n");
   ASSERT_EQ(rows.size(), 2501);

@@ -85,6 +85,11 @@ TEST(Csv, TextIsQuotedOnlyWhereItMustBe) {
             "a b,\"a,b\",\"say \"\"x\"\"\",\"a\nb\",\"[1, 2]\"\n");
 }
 
+TEST(Csv, TextIsNoFormulaAndNumbersStayNumbers) {
+  EXPECT_EQ(csv_row({"=1+1", " @a", "+a", "-2+3", "\tx", "a;=1", "-2.5", -3}),
+            "'=1+1,' @a,'+a,'-2+3,\"'\tx\",\"a;=1\",-2.5,-3\n");
+}
+
 TEST(Json, NestsByDotsAndWritesNanAsNull) {
   EXPECT_EQ(
       format_json({{"test.best.auc", NAN}, {"test.rows", 2}}),
