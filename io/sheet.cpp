@@ -164,7 +164,9 @@ std::vector<std::string> Sheet::warnings() const {
   std::vector<std::int64_t> commented(table_->commented_rows().begin(),
                                       table_->commented_rows().end());
   const std::optional<TableRow>& first = table_->comment();
-  const auto ends_alike = [&](const TableRow& row) { return row.cells.back() == first->cells.back(); };
+  const auto ends_alike = [&](const TableRow& row) {
+    return row.cells.back() == first->cells.back();
+  };
   if (first && header_.names.empty() && first->cells.size() == header_.width && header_.width > 1 &&
       (resembles_number(first->cells.back()) || std::ranges::any_of(sample(), ends_alike))) {
     commented.insert(commented.begin(), first->line);

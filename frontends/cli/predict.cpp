@@ -16,6 +16,7 @@
 
 #include "frontends/cli/commands.h"
 #include "frontends/cli/detections.h"
+#include "frontends/cli/harmless.h"
 #include "frontends/cli/output_file.h"
 #include "frontends/cli/picture_files.h"
 #include "frontends/cli/text.h"
@@ -28,12 +29,7 @@ namespace fs = std::filesystem;
 /// A table goes out in pieces of about this size, since its text is several times its numbers.
 constexpr std::size_t kPieceBytes = 1 << 20;
 
-/// A name may come from a file in which tabs and line ends are ordinary characters.
-std::string as_cell(std::string name) {
-  std::ranges::replace_if(
-      name, [](char letter) { return letter == '\t' || letter == '\n' || letter == '\r'; }, ' ');
-  return name;
-}
+std::string as_cell(std::string_view name) { return table_cell(name, '\t'); }
 
 /// With the fewest digits that read back as the same float.
 void append_cell(std::string& text, double number) {
@@ -87,15 +83,15 @@ std::string numbered_columns(std::string_view name, std::size_t count) {
 class Columns {
  public:
   Columns(const Predictor& predictor, const PredictArguments& arguments)
-      : classes_(predictor.classes()), classifies_(predictor.classifies()), raw_(arguments.raw) {
-    std::ranges::transform(classes_, classes_.begin(), as_cell);
-  }
+      : classes_(predictor.classes()), classifies_(predictor.classifies()), raw_(arguments.raw) {}
 
   std::string header(std::size_t outputs) const {
     if (classes_.empty())
       return classifies_ ? "\tscore\tprobability" : numbered_columns("score", outputs);
     std::string text = "\tclass\tprobability";
-    for (const std::string& name : classes_) text += (raw_ ? "\tlogit_" : "\tp_") + name;
+    for (const std::string& name : classes_) {
+      text += '\t' + as_cell((raw_ ? "logit_" : "p_") + name);
+    }
     return text;
   }
 
@@ -109,7 +105,7 @@ class Columns {
     const auto odds = [&](double logit) { return std::exp(logit - *best); };
     double sum = 0;
     for (const float logit : row) sum += odds(logit);
-    text += '\t' + classes_[best - row.begin()];
+    text += '\t' + as_cell(classes_[best - row.begin()]);
     append_cell(text, 1 / sum);
     for (const float logit : row) append_cell(text, raw_ ? logit : odds(logit) / sum);
   }

@@ -23,7 +23,8 @@ TEST_F(UsersText, CannotActOnTheTerminal) {
   EXPECT_THAT(refusal_of({"inspect", name}), HasSubstr(shown));
   std::filesystem::rename(folder / "model.covey", folder / name);
   EXPECT_THAT(output_of({"inspect", name}), StartsWith(shown));
-  EXPECT_THAT(output_of({"inspect", name, "--json"}), HasSubstr(R"(a\u001b]0;b\u0007\r\u009B.covey)"));
+  EXPECT_THAT(output_of({"inspect", name, "--json"}),
+              HasSubstr(R"(a\u001b]0;b\u0007\r\u009B.covey)"));
 
   Channel terminal = Channel::terminal(80);
   Launch on_terminal = launch({"inspect", name});

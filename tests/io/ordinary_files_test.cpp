@@ -112,7 +112,8 @@ class OrdinaryFiles : public BoxSets {
 };
 
 TEST_F(OrdinaryFiles, ATableOfNumbers) {
-  for (const auto& [form, text] : table_forms("a,b,kind\n1.5,-2.25,café\n1200,0.5,tea\n3,4,café\n")) {
+  for (const auto& [form, text] :
+       table_forms("a,b,kind\n1.5,-2.25,café\n1200,0.5,tea\n3,4,café\n")) {
     SCOPED_TRACE(form);
     const NumberTable table = numbers(text);
     EXPECT_THAT(table.inputs.values, ElementsAre(1.5, -2.25, 1200, 0.5, 3, 4));
@@ -125,7 +126,8 @@ TEST_F(OrdinaryFiles, ATableOfNumbers) {
 TEST_F(OrdinaryFiles, AListOfImages) {
   folder.write("e\u0301te\u0301/a.png", flat_png(1));
   folder.write("b\xE9.png", flat_png(2));
-  for (const auto& [form, text] : table_forms("path,label\nété/a.png,café\nété/._a.png,café\nbé.png,tea\n")) {
+  for (const auto& [form, text] :
+       table_forms("path,label\nété/a.png,café\nété/._a.png,café\nbé.png,tea\n")) {
     SCOPED_TRACE(form);
     folder.write("list", text);
     const ImageSet set = images({"list"});
@@ -149,7 +151,8 @@ TEST_F(OrdinaryFiles, CifarsClassNames) {
   folder.write("data_batch_1.bin", '\1' + std::string(3072, 'x'));
   for (const auto& [form, text] : saved_forms("café\nbig dog\n")) {
     folder.write("batches.meta.txt", text);
-    EXPECT_THAT(images({"data_batch_1.bin"}).targets.classes, ElementsAre("café", "big dog")) << form;
+    EXPECT_THAT(images({"data_batch_1.bin"}).targets.classes, ElementsAre("café", "big dog"))
+        << form;
   }
 }
 
@@ -162,7 +165,8 @@ TEST_F(OrdinaryFiles, ASpec) {
 }
 
 TEST_F(OrdinaryFiles, ATableOfBoxes) {
-  expect_the_box("boxes.csv", table_forms("image,class,xmin,ymin,xmax,ymax\né.png,café,4,2,12.5,6\n"));
+  expect_the_box("boxes.csv",
+                 table_forms("image,class,xmin,ymin,xmax,ymax\né.png,café,4,2,12.5,6\n"));
 }
 
 TEST_F(OrdinaryFiles, YoloLabels) {
@@ -203,7 +207,8 @@ TEST_F(OrdinaryFiles, ADashIsStandardInput) {
   for (const std::string& text :
        {cat_as_coco(picture), "image,class,x1,y1,x2,y2\n" + picture + ",cat,4,2,12,6\n"}) {
     const InputFrom input(folder.write("in", gzip(text)));
-    EXPECT_THAT(read_boxes(wanted, services).boxes, ElementsAre(ElementsAre(TrueBox{{4, 2, 12, 6}})));
+    EXPECT_THAT(read_boxes(wanted, services).boxes,
+                ElementsAre(ElementsAre(TrueBox{{4, 2, 12, 6}})));
   }
   {
     const InputFrom input(folder.write("in", fs::relative(picture).string() + ",cat\n"));
