@@ -59,6 +59,8 @@ class ArrayTask final : public TaskDefinition {
  public:
   std::vector<Key> keys() const override {
     return {target_column_key(),
+            header_key(),
+            decimal_key(),
             {.name = "data.standardize",
              .type = Key::Type::flag,
              .fallback = true,

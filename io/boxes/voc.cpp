@@ -65,6 +65,12 @@ class StemIndex {
   std::map<std::string, std::vector<std::size_t>> by_stem_;
 };
 
+struct DepthCheck final : pugi::xml_tree_walker {
+  bool for_each(pugi::xml_node& node) override {
+    return depth() < kMaxNesting || node.type() != pugi::node_element;
+  }
+};
+
 class VocFile {
  public:
   VocFile(const fs::path& file, DecimalMark mark)
@@ -81,6 +87,10 @@ class VocFile {
     if (!result) {
       throw InputError(fmt::format("{}:{}: this is not sound XML: {}", name_,
                                    line_at(result.offset), lower_case(result.description())));
+    }
+    if (DepthCheck check; !document_.traverse(check)) {
+      throw InputError(fmt::format("{}: the XML is nested more than {} deep, which is the limit",
+                                   name_, kMaxNesting));
     }
     if (lower_case(root().name()) != "annotation") {
       fail(root(), fmt::format("Pascal VOC's files hold an <annotation>, but this holds <{}>",

@@ -280,6 +280,9 @@ TEST_F(OrdinaryFiles, LabelFilesHaveLimits) {
               HasSubstr("more than 1000 anchors, aliases and tags"));
   EXPECT_THAT(refused_as("a.yaml", std::string(3 << 20, '#')), HasSubstr("longer than 2 MiB"));
   EXPECT_THAT(refused_as("a.yaml", "names: [a]\nnames: [b]"), HasSubstr("given twice"));
+  add_pictures({"set/a.png"});
+  folder.write("set/a.xml", voc_file(repeat("<a>", 64) + repeat("</a>", 64)));
+  EXPECT_THAT(refused("set"), HasSubstr("nested more than 64 deep"));
 }
 
 }  // namespace
