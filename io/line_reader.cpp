@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "io/limits.h"
 #include "io/text.h"
@@ -60,22 +59,27 @@ bool LineReader::read_lines() {
   text_.erase(0, start_);
   const std::size_t first = whole_ -= start_;
   start_ = 0;
-  while (whole_ == first) {
-    std::string_view block = source_.next();
-    if (block.empty() && text_.size() == first) return false;
+  // A long line waits in pieces: growing one string would touch twice the memory.
+  std::vector<std::string> pieces;
+  std::size_t size = text_.size() - first;
+  std::string_view block;
+  for (std::size_t end = std::string_view::npos; end == std::string_view::npos;) {
+    if (!block.empty()) pieces.emplace_back(block);
+    block = source_.next();
+    if (block.empty() && size == 0) return false;
     if (block.empty()) block = "\n";
-    const std::size_t end = block.find('\n');
-    if (text_.size() - first + std::min(end, block.size()) > std::size_t{kMaxLineBytes}) {
+    end = block.find('\n');
+    size += std::min(end, block.size());
+    if (size > std::size_t{kMaxLineBytes}) {
       fail(line_number_ + std::count(text_.data(), text_.data() + first, '\n') + 1,
            fmt::format("the line is longer than {} MiB, which is the limit; wrap or split it",
                        kMaxLineBytes / kMebibyte));
     }
-    if (end != std::string_view::npos) whole_ = text_.size() + block.rfind('\n') + 1;
-    // Growing by powers of two, a line over the limit is found in no more room than the limit.
-    const std::size_t size = text_.size() + block.size();
-    if (size > text_.capacity()) text_.reserve(std::bit_ceil(std::max<std::size_t>(size, 64)));
-    text_ += block;
   }
+  text_.reserve(first + size + block.size());
+  for (const std::string& piece : pieces) text_ += piece;
+  whole_ = text_.size() + block.rfind('\n') + 1;
+  text_ += block;
   const std::string_view lines(text_.data() + first, whole_ - first);
   if (!is_ascii(lines)) {
     const std::string tidy = normalized(lines);
