@@ -20,8 +20,8 @@ constexpr Index kLotElements = 1 << 21;
 
 struct Window {
   std::size_t picture = 0;
-  Stretch down;
-  Stretch across;
+  WindowSpan down;
+  WindowSpan across;
 };
 
 /// `values` is [windows, height, width, channels].
@@ -130,8 +130,8 @@ std::vector<std::vector<std::vector<float>>> Denoiser::run(std::span<const Array
   std::map<std::pair<Index, Index>, std::vector<Window>> by_size;
   for (std::size_t i = 0; i < pictures.size(); ++i) {
     result.emplace_back(networks_.size(), std::vector<float>(pictures[i].values.size()));
-    for (const Stretch& down : cut_axis(pictures[i].shape[0], reach_, window_side_)) {
-      for (const Stretch& across : cut_axis(pictures[i].shape[1], reach_, window_side_))
+    for (const WindowSpan& down : cut_axis(pictures[i].shape[0], reach_, window_side_)) {
+      for (const WindowSpan& across : cut_axis(pictures[i].shape[1], reach_, window_side_))
         by_size[{down.size, across.size}].push_back({i, down, across});
     }
   }

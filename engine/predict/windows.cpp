@@ -41,14 +41,14 @@ std::optional<Index> reach_of(Tensor input, Tensor output) {
   return reaches[output.id()];
 }
 
-std::vector<Stretch> cut_axis(Index length, std::optional<Index> reach, Index side) {
+std::vector<WindowSpan> cut_axis(Index length, std::optional<Index> reach, Index side) {
   // With less than this, most of the work would go into the margins.
   if (reach) side = std::max(side, 4 * *reach);
   if (!reach || length <= side) return {{0, length, 0, length}};
   const Index margins = 2 * *reach;
   const Index step =
       kernels::ceil_div(length - margins, kernels::ceil_div(length - margins, side - margins));
-  std::vector<Stretch> stretches;
+  std::vector<WindowSpan> stretches;
   for (Index kept = 0; kept < length; kept = stretches.back().keep_end) {
     const Index begin = std::clamp<Index>(kept - *reach, 0, length - step - margins);
     const Index end = begin + step + margins;

@@ -13,7 +13,7 @@ namespace covey::engine {
 std::optional<Index> reach_of(Tensor input, Tensor output);
 
 /// A window along one axis, and the part of it whose outputs see nothing of its cut edges.
-struct Stretch {
+struct WindowSpan {
   Index begin = 0;
   Index size = 0;
   Index keep_begin = 0;
@@ -22,6 +22,6 @@ struct Stretch {
 
 /// Windows of one size, as near `side` as the reach allows, whose kept parts tile the axis. Without
 /// a reach there is one.
-std::vector<Stretch> cut_axis(Index length, std::optional<Index> reach, Index side);
+std::vector<WindowSpan> cut_axis(Index length, std::optional<Index> reach, Index side);
 
 }  // namespace covey::engine

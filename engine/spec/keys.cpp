@@ -63,6 +63,8 @@ std::vector<Key> common_keys() {
 
     {.name = "sweep.trials", .type = integer, .fallback = 1, .min = 1, .max = 1e6,
      .help = "Settings to try; unless set, at least one for each point of the grid"},
+    {.name = "sweep.trials_before", .type = integers, .min = 1, .max = 1e6,
+     .help = "What sweep.trials was raised from, which resume notes for halving"},
     {.name = "sweep.folds", .type = integer, .fallback = 1, .min = 1, .max = 1000,
      .help = "Of cross-validation; with 1, a tenth of the rows is held out"},
     {.name = "sweep.seeds", .type = integer, .fallback = 1, .min = 1, .max = 1e6,

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "engine/sweep/ranking.h"
 
@@ -29,10 +28,22 @@ std::vector<Index> place_rungs(const Trial& trial, Index factor, Index trials) {
 
 }  // namespace
 
-Halving::Halving(Job& job, std::vector<Index> trial_counts)
+std::vector<Index> trial_counts(const ResolvedSpec& spec) {
+  const Index trials = spec["sweep.trials"].integer();
+  const Value& before = spec["sweep.trials_before"];
+  std::vector<Index> counts;
+  for (const Value& count : before.is_list() ? before.list() : Value::List{before}) {
+    if (!count.empty() && count.integer() < trials) counts.push_back(count.integer());
+  }
+  std::ranges::sort(counts);
+  counts.push_back(trials);
+  return counts;
+}
+
+Halving::Halving(Job& job)
     : job_(job),
       factor_(job.spec["sweep.halving"].integer()),
-      trial_counts_(std::move(trial_counts)),
+      trial_counts_(trial_counts(job.spec)),
       is_out_(job.trials.size()) {
   if (factor_ < 2 || job.trials.size() < 2) return;
   rungs_ = place_rungs(job.trials.front(), factor_, trial_counts_.front());

@@ -8,13 +8,15 @@
 
 namespace covey::engine {
 
+/// sweep.trials at the start of the run, and then each number that it was raised to.
+std::vector<Index> trial_counts(const ResolvedSpec& spec);
+
+/// Added trials compete with those before them, whose fate stays as it was.
 /// Every decision follows from the learning curves up to its rung, so it does not depend on timing,
 /// and a resumed run makes the same again.
 class Halving {
  public:
-  /// `trial_counts` is sweep.trials at the start, and then each number that it was raised to. Added
-  /// trials compete with those before them, whose fate stays as it was.
-  Halving(Job& job, std::vector<Index> trial_counts);
+  explicit Halving(Job& job);
 
   /// One more than the rungs, since the last stage goes to the end.
   Index stages() const { return std::ssize(rungs_) + 1; }

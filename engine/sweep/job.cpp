@@ -155,14 +155,6 @@ void Job::prepare(Device& device) const {
   }
 }
 
-std::vector<Member*> Job::members_of(const Program& program) {
-  std::vector<Member*> result;
-  for (Member& member : members) {
-    if (member.id.fold && member.trial->program.get() == &program) result.push_back(&member);
-  }
-  return result;
-}
-
 std::vector<Index> Job::refit_seeds() const {
   if (only) return only->fold ? std::vector<Index>{} : std::vector<Index>{only->seed};
   std::vector<Index> seeds(spec["sweep.refits"].integer());

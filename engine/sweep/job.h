@@ -30,8 +30,6 @@ struct Job {
   /// Does for another device what making the job did for its own. Any thread may call it.
   void prepare(Device& device) const;
 
-  /// The members of the search that share a program, in order.
-  std::vector<Member*> members_of(const Program& program);
   /// The seeds that the winning trial is refitted with.
   std::vector<Index> refit_seeds() const;
 

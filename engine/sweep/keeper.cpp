@@ -19,6 +19,7 @@ constexpr double kShareOfTimeForTables = 0.01;
 constexpr double kSecondsBetweenTables = 5;
 /// Until the first checkpoint has been timed.
 constexpr double kAssumedBytesPerSecond = 2e8;
+constexpr double kLongestWaitForFirstCheckpoint = 60;
 
 std::unique_ptr<io::RunFolder> take_new_folder(const Job& job) {
   const TrainOptions& options = job.options;
@@ -63,6 +64,7 @@ void Keeper::bring_back(Member& member) {
   if (!has_measured_ && !member.has_finished()) {
     expected_ +=
         static_cast<double>(member.trial->program->plan.state_bytes()) / kAssumedBytesPerSecond;
+    expected_ = std::min(expected_, kLongestWaitForFirstCheckpoint * kShareOfTimeForCheckpoints);
   }
   if (!member.on_disk) return;
   const Timed timed(job_.timings.checkpoint);

@@ -114,7 +114,7 @@ Settings run_fields(const Job& job, const Past& past, const Outcome& outcome) {
                   {"model", job.model.name},
                   {"device", device.description()},
                   {"workers", Value::List(job.workers.begin(), job.workers.end())},
-                  {"trial_counts", Value::List(past.trial_counts.begin(), past.trial_counts.end())},
+                  {"trials", job.spec["sweep.trials"]},
                   {"resumes", past.resumes},
                   {"samples", static_cast<std::int64_t>(past.samples + job.timings.samples)},
                   {"seconds.total", seconds.total},

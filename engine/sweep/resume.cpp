@@ -9,6 +9,7 @@
 
 #include "engine/ops/ops.h"
 #include "engine/spec/keys.h"
+#include "engine/sweep/halving.h"
 #include "io/checkpoint.h"
 #include "io/checksum.h"
 #include "io/run_file.h"
@@ -47,8 +48,9 @@ Value where_it_is_now(const std::string& key, const io::SpecEntry& entry, const 
   Value::List paths = as_list(entry.value);
   for (Value& path : paths) {
     std::error_code ignored;
-    if (!path.is_text() || path.text() == "-" || fs::exists(entry.folder / path.text(), ignored))
-      continue;
+    require(path != Value("-"), "{}: {} came from standard input; give it again with {}", entry.place,
+            key, option_for(key));
+    if (!path.is_text() || fs::exists(entry.folder / path.text(), ignored)) continue;
     const fs::path from_folder =
         folder_then.is_text() ? fs::path(path.text()).lexically_relative(folder_then.text()) : "";
     const fs::path moved = (fs::absolute(folder) / from_folder).lexically_normal();
@@ -70,7 +72,7 @@ bool names_input(const Model& model, const std::string& name) {
 
 /// Whether a key may change in the course of a run.
 bool may_change(const std::string& key) {
-  return key == "sweep.trials" || key == "train.checkpoint_seconds" ||
+  return key.starts_with("sweep.trials") || key == "train.checkpoint_seconds" ||
          key.starts_with("data.cache") || key.starts_with("engine.");
 }
 
@@ -93,10 +95,21 @@ void check_same_spec(const Job& job, const io::SpecEntries& entries, const fs::p
                                 key, in(now), source.string(), in(then)));
   }
   const Index trials = stored["sweep.trials"].integer();
-  if (job.spec["sweep.trials"].integer() >= trials) return;
+  const Index trials_now = job.spec["sweep.trials"].integer();
+  if (trials_now < trials) {
+    job.spec.refuse("sweep.trials",
+                    fmt::format("sweep.trials is {}, but the run has {}; it can only be raised",
+                                trials_now, trials));
+  }
+  // Halving's decisions stand only while it knows among how many trials it made them.
+  const std::vector<Index> counts_then = trial_counts(stored);
+  std::vector<Index> counts_now = trial_counts(job.spec);
+  counts_now.resize(counts_then.size());
+  if (job.spec["sweep.halving"].integer() < 2 || counts_now == counts_then) return;
   job.spec.refuse("sweep.trials",
-                  fmt::format("sweep.trials is {}, but the run has {}; it can only be raised",
-                              job.spec["sweep.trials"].integer(), trials));
+                  fmt::format("the number of trials does not follow from that in {}; with halving, "
+                              "leave spec.toml as it was, and raise it with --set sweep.trials=N",
+                              source.string()));
 }
 
 void check_same_data(const Job& job, const Settings& then) {
@@ -180,7 +193,7 @@ Past past_in(const Settings& fields) {
   const auto number = [&](std::string_view key) {
     return field_of(fields, key).is_number() ? field_of(fields, key).real() : 0;
   };
-  Past past{.id = field_of(fields, "id").is_text() ? field_of(fields, "id").text() : "",
+  return {.id = field_of(fields, "id").is_text() ? field_of(fields, "id").text() : "",
             .resumes = static_cast<Index>(std::clamp(number("resumes"), 0.0, 1e9)) + 1,
             .seconds = {.total = number("seconds.total"),
                         .load = number("seconds.load"),
@@ -191,10 +204,21 @@ Past past_in(const Settings& fields) {
                         .validate = number("seconds.validate"),
                         .checkpoint = number("seconds.checkpoint")},
             .samples = number("samples")};
-  for (const Value& count : as_list(field_of(fields, "trial_counts"))) {
-    if (count.is_integer() && count.integer() > 0) past.trial_counts.push_back(count.integer());
-  }
-  return past;
+}
+
+/// Notes the count that the run had, if halving needs to know that it was raised.
+void note_raise(const io::SpecEntries& stored, io::SpecEntries& entries) {
+  const auto value_in = [](const io::SpecEntries& each, std::string_view key) {
+    return each.contains(key) ? each.find(key)->second.value : Value();
+  };
+  const Value halving = value_in(stored, "sweep.halving");
+  const Value trials = value_in(stored, "sweep.trials");
+  if (!halving.is_integer() || halving.integer() < 2 || trials.empty() ||
+      trials == value_in(entries, "sweep.trials"))
+    return;
+  Value::List before = as_list(value_in(stored, "sweep.trials_before"));
+  before.push_back(trials);
+  entries["sweep.trials_before"] = {.value = before};
 }
 
 }  // namespace
@@ -208,12 +232,17 @@ Orders orders_for(const Model& model, const Spec& spec, const TrainOptions& opti
   orders.options.only = only.is_text() ? only.text() : "";
   orders.model.preset = "";  // A later release's may differ.
 
-  for (auto& [key, entry] : io::read_spec(options.out / io::kSpecFile)) {
-    if (orders.entries.contains(key)) continue;
-    if (names_input(model, key))
-      entry.value = where_it_is_now(key, entry, options.out, field_of(fields, "folder"));
-    orders.entries[key] = entry;
+  const Value& device = field_of(fields, "device");
+  if (options.context.device == "auto" && device.is_text() && device.text().starts_with("cpu"))
+    orders.options.context.device = "cpu";
+
+  const io::SpecEntries stored = io::read_spec(options.out / io::kSpecFile);
+  for (const auto& [key, entry] : stored) {
+    const auto [placed, is_new] = orders.entries.emplace(key, entry);
+    if (is_new && names_input(model, key))
+      placed->second.value = where_it_is_now(key, entry, options.out, field_of(fields, "folder"));
   }
+  note_raise(stored, orders.entries);
   return orders;
 }
 
@@ -257,9 +286,6 @@ Past past_of(const Job& job) {
     if (!io::list_shelf_files(folder).empty()) warn_of_other_arithmetic(job, fields);
   }
   if (past.id.empty()) past.id = new_run_id();
-  const Index trials = job.spec["sweep.trials"].integer();
-  std::erase_if(past.trial_counts, [&](Index count) { return count >= trials; });
-  past.trial_counts.push_back(trials);
   return past;
 }
 
@@ -268,10 +294,9 @@ Past past_of(const Job& job) {
 bool holds_complete_run(const std::filesystem::path& folder) {
   try {
     const Settings fields = io::read_run_file(folder);
-    const Value::List counts = engine::as_list(io::field_of(fields, "trial_counts"));
     return io::field_of(fields, "state") == Value("complete") && !io::is_locked(folder) &&
-           std::filesystem::exists(folder / io::kBestFile) && !counts.empty() &&
-           counts.back() == Spec::load(folder / io::kSpecFile).get("sweep.trials");
+           std::filesystem::exists(folder / io::kBestFile) && 
+           io::field_of(fields, "trials") == Spec::load(folder / io::kSpecFile).get("sweep.trials");
   } catch (const Error&) {
     return false;
   }

@@ -1,9 +1,7 @@
 // What a resumed run takes from its folder, and what it refuses.
 #pragma once
 
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "engine/sweep/job.h"
 #include "engine/sweep/spread/agreement.h"
@@ -18,7 +16,7 @@ struct Orders {
 };
 
 /// For a new run, those given. To resume, the folder's spec takes the place of the model's preset,
-/// and data that has moved along with the folder is found.
+/// data that has moved along with the folder is found, and a run on the CPU stays there.
 Orders orders_for(const Model& model, const Spec& spec, const TrainOptions& options);
 
 /// The vector target that the run has used, if this machine has it too; otherwise the one in use.
@@ -27,8 +25,6 @@ std::string target_for(const TrainOptions& options);
 /// What a run has from the processes that worked on it before this one.
 struct Past {
   std::string id{};
-  std::vector<Index>
-      trial_counts{};  ///< sweep.trials at the start, and each that it was raised to.
   Index resumes = 0;
   Seconds seconds{};
   double samples = 0;

@@ -131,7 +131,10 @@ void restore_tensors(Member& member, io::StoredMember stored, const TrainingData
     check_weights(named_shapes(*member.trial->program->graph), stored.tensors);
   member.best_weights = std::move(stored.tensors);
   if (!member.has_finished()) {
-    member.state = initial_state(member.id, *member.trial, data);
+    const Graph& graph = *member.trial->program->graph;
+    member.state = state_with({std::vector<float>(flat_length(graph.parameters())),
+                               std::vector<float>(flat_length(graph.statistics()))},
+                              member.id, *member.trial, data);
     member.state.cursor.step = member.result.step;
     member.state.cursor.loss_sum = io::field_of(stored.progress, "loss_sum").real();
     for (const StatePart& part : kStateParts) restore_part(part, stored.state, member);

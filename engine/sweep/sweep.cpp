@@ -99,7 +99,7 @@ class Sweep {
   }
 
   void search() {
-    Halving halving(job_, past_.trial_counts);
+    Halving halving(job_);
     dealer_.begin_phase("search");
     for (Index stage = 0; stage < halving.stages(); ++stage) {
       dealer_.train(halving.groups(stage), halving.samples_after(stage), callbacks());
@@ -118,6 +118,12 @@ class Sweep {
     if (winner.result.state == State::diverged) {
       job_.runtime.warn(
           "in every trial a member diverged; the winner is judged by its other members");
+    }
+    if (winner.result.state == State::pruned) {
+      job_.runtime.warn(fmt::format(
+          "every trial that halving kept has diverged, so the winner is {}, which it had pruned; a "
+          "lower sweep.halving keeps more",
+          winner.result.id));
     }
     if (std::isnan(winner.result.mean)) {
       job_.runtime.warn(

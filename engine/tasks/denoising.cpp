@@ -24,6 +24,8 @@ struct PatchRecipe {
   }
 };
 
+constexpr double kUsualSigma = 25;
+
 Index shorter_side(const kernels::ImageRange& image) {
   return std::min(image.lines, image.positions);
 }
@@ -61,7 +63,7 @@ class DenoisingTask final : public TaskDefinition {
     std::vector<Key> keys = shared_image_keys();
     // clang-format off
     keys.insert(keys.end(), {
-      {.name = "data.noise", .fallback = 25.0, .min = 0, .max = 1e6,
+      {.name = "data.noise", .fallback = kUsualSigma, .min = 0, .max = 1e6,
        .help = "The deviation, of 255, of the noise that is added to clean images"},
       {.name = "data.patch", .type = integer, .fallback = 40, .min = 1, .max = 16384,
        .help = "The side of the patches that training cuts"},
@@ -100,7 +102,8 @@ class DenoisingTask final : public TaskDefinition {
   Settings learn(const Dataset& train, ResolvedSpec& spec, const Runtime& runtime) const override {
     settle_channels(images_of(train), spec);
     settle_patch(train, spec, runtime);
-    if (spec.is_given("data.noise") && train.data().clean)
+    // A run's own spec.toml gives every key.
+    if (spec.is_given("data.noise") && spec["data.noise"].real() != kUsualSigma && train.data().clean)
       runtime.warn("data.noise has no effect, since data.targets makes the data the noisy images");
     if (spec["data.objective"].text() == "classify")
       spec.refuse("data.objective", "a denoiser cannot classify");

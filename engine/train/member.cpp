@@ -70,6 +70,11 @@ std::unique_ptr<Graph> record_step(const Model& model, const Trial& trial,
   return graph;
 }
 
+std::uint64_t key_of_member(const MemberId& id, const Trial& trial) {
+  const std::uint64_t run_key = trial.settings.at("seed").integer();
+  return subkey(subkey(run_key, "members"), id.text());
+}
+
 /// Takes `prefix` and a number off the front of `text`.
 std::optional<Index> take_number(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return std::nullopt;
@@ -119,32 +124,38 @@ std::optional<MemberId> MemberId::parse(std::string_view text) {
   return MemberId{*trial, fold, *seed};
 }
 
-MemberState initial_state(const MemberId& id, const Trial& trial, const TrainingData& data,
-                          const ForEach& for_each) {
+MemberState state_with(FlatWeights numbers, const MemberId& id, const Trial& trial,
+                       const TrainingData& data) {
   const std::uint64_t run_key = trial.settings.at("seed").integer();
-  const std::uint64_t member_key = subkey(subkey(run_key, "members"), id.text());
   const std::uint64_t fold_key = subkey(subkey(run_key, "batches"), id.fold.value_or(-1));
   const RowList list = id.fold ? data.folds.at(*id.fold).train : data.everything;
   const Program& program = *trial.program;
   const auto zeros = [&](Storage storage) {
     return std::vector<float>(program.plan.bytes[storage] / sizeof(float));
   };
-  const Graph& graph = *program.graph;
-  const Weights none;
-  const Weights& given = data.start ? data.start->weights : none;
-  return {.weights = initial_weights(graph.parameters(), trial.parameter_options,
-                                     subkey(member_key, "weights"), given, for_each),
-          .statistics = initial_weights(graph.statistics(), graph.constants().statistics, 0, given),
+  return {.weights = std::move(numbers.weights),
+          .statistics = std::move(numbers.statistics),
           .first_moments = zeros(Storage::first_moments),
           .second_moments = zeros(Storage::second_moments),
           .scalars = trial.scalars,
-          .cursor = {.noise_key = subkey(member_key, "noise"),
+          .cursor = {.noise_key = subkey(key_of_member(id, trial), "noise"),
                      .order_key = subkey(fold_key, id.seed),
                      .list_begin = list.begin,
                      .list_count = list.count},
           .optimizer = optimizer_settings(
               trial.settings, id.fold ? trial.steps : trial.refit_steps(trial.steps, data)),
           .segments = trial.segments};
+}
+
+MemberState initial_state(const MemberId& id, const Trial& trial, const TrainingData& data,
+                          const ForEach& for_each) {
+  const Graph& graph = *trial.program->graph;
+  const Weights none;
+  const Weights& given = data.start ? data.start->weights : none;
+  return state_with({initial_weights(graph.parameters(), trial.parameter_options,
+                                     subkey(key_of_member(id, trial), "weights"), given, for_each),
+                     initial_weights(graph.statistics(), graph.constants().statistics, 0, given)},
+                    id, trial, data);
 }
 
 }  // namespace covey::engine

@@ -100,4 +100,8 @@ struct Stretch {
 MemberState initial_state(const MemberId& id, const Trial& trial, const TrainingData& data,
                           const ForEach& for_each = {});
 
+/// The same with these numbers in place of the first weights.
+MemberState state_with(FlatWeights numbers, const MemberId& id, const Trial& trial,
+                       const TrainingData& data);
+
 }  // namespace covey::engine

@@ -167,9 +167,11 @@ std::string describe_results(const Program& program, const RunSummary& run) {
          describe_effort(run);
 }
 
-std::string describe_resume(const Program& program, const fs::path& folder) {
-  return "To go on from the last checkpoint:\n  " +
-         shell_command({program.name, "resume", path_argument(folder)});
+std::string describe_resume(const Program& program, const fs::path& folder, std::int64_t pack) {
+  std::vector<std::string> words{program.name, "resume", path_argument(folder)};
+  if (program.context.device.starts_with("cuda")) words.insert(words.end(), {"--device", program.context.device});
+  if (pack > 0) words.insert(words.end(), {"--pack", std::to_string(pack)});
+  return "To go on from the last checkpoint:\n  " + shell_command(words);
 }
 
 std::string describe_next_steps(const Program& program, const Run& run) {

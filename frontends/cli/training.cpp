@@ -25,7 +25,7 @@ Run train_with_progress(const Program& program, const Model& model, const Spec& 
   };
   std::string way_on;
   options.on_stop = [&](const std::filesystem::path& folder) {
-    way_on = "\n" + describe_resume(program, folder);
+    way_on = "\n" + describe_resume(program, folder, options.pack);
   };
   try {
     Run run = train(model, spec, options);

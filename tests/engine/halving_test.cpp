@@ -90,12 +90,22 @@ TEST_F(Halved, JudgesAddedTrialsAgainstAllAndLeavesTheEarlierOnesAsTheyWere) {
 
   // It makes no difference how far the run had come when they were added.
   const std::string expected = tables_in(path);
+  train(model, data, Spec::load(path / "spec.toml"), {.out = folder / "repeated"});
+  EXPECT_EQ(tables_in(folder / "repeated"), expected);
   path = folder / "raised early";
   spec.set("sweep.trials", 9);
   ASSERT_FALSE(go(3));
   spec.set("sweep.trials", 18);
   while (!go(25)) spec = {};
   EXPECT_EQ(tables_in(path), expected);
+}
+
+TEST_F(Halved, RefusesTrialsThatWereAddedByEditingTheSpec) {
+  ASSERT_TRUE(go());
+  std::string text = testing::read_file(path / "spec.toml");
+  folder.write("run/spec.toml", text.replace(text.find("trials = 9"), 10, "trials = 18"));
+  spec = {};
+  EXPECT_THAT(testing::refusal([&] { go(); }), HasSubstr("raise it with --set sweep.trials=N"));
 }
 
 TEST_F(Halved, WarnsThatItNeedsValidations) {

@@ -123,7 +123,7 @@ TEST(Windows, TileAnAxisAndKeepNothingNearACut) {
   for (const Index reach : {0, 1, 5}) {
     for (Index length = 1; length < 90; ++length) {
       Index kept = 0;
-      const std::vector<Stretch> stretches = cut_axis(length, reach, 16);
+      const std::vector<WindowSpan> stretches = cut_axis(length, reach, 16);
       for (const auto& [begin, size, keep_begin, keep_end] : stretches) {
         EXPECT_EQ(keep_begin, std::exchange(kept, keep_end));
         EXPECT_EQ(size, stretches.front().size);

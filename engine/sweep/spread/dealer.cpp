@@ -16,6 +16,8 @@ constexpr double kSecondsBetweenReports = 0.05;
 /// News may come faster than it is saved, and a request to stop must still be seen.
 constexpr double kMostSecondsOfReading = 0.1;
 constexpr std::size_t kMostWorkersShown = 8;
+/// Members that are under way travel with their state, which is copied for the letter.
+constexpr Index kStateBytesPerHand = 256 << 20;
 
 std::span<Member* const> members_in(const std::vector<Group>& groups, const Deck::Cut& cut) {
   return std::span(groups[cut.pile].members).subspan(cut.first, cut.count);
@@ -34,10 +36,13 @@ double Group::samples() const {
 
 std::vector<Group> search_groups(Job& job) {
   std::vector<Group> groups;
-  for (const auto& program : job.programs.all()) {
-    std::vector<Member*> members = job.members_of(*program);
-    const Index steps = members.front()->trial->steps;
-    groups.push_back({std::move(members), {steps, steps}});
+  std::unordered_map<const Program*, std::size_t> places;
+  for (Member& member : job.members) {
+    if (!member.id.fold) continue;
+    const Trial& trial = *member.trial;
+    const auto [place, is_new] = places.emplace(trial.program.get(), groups.size());
+    if (is_new) groups.push_back({{}, {trial.steps, trial.steps}});
+    groups[place->second].members.push_back(&member);
   }
   return groups;
 }
@@ -132,6 +137,8 @@ std::vector<Deck::Pile> Dealer::piles_of(const std::vector<Group>& groups) const
     pile.members = std::ssize(group.members);
     const Index steps = group.stretch.steps_left(*group.members.back());
     pile.cost = step_flops(program->plan) * static_cast<double>(std::max<Index>(steps, 1));
+    if (group.members.front()->result.step > 0)
+      pile.most = std::max<Index>(kStateBytesPerHand / program->plan.state_bytes(), 1);
     for (const Ready& ready : ready_) pile.filling_packs.push_back(ready.filling_packs.at(number));
   }
   return piles;

@@ -43,7 +43,8 @@ Index Deck::share_of(const Pile& pile, int worker) {
   // Even parts leave no sliver at the end of the pile.
   const Index left = pile.members - dealt_;
   const Index parts = std::max<Index>(std::llround(static_cast<double>(left) / wanted), 1);
-  const Index count = std::min(kernels::ceil_div(left, parts), cap_ > 0 ? cap_ : left);
+  const Index most = pile.most > 0 ? std::max(pile.most, pile.filling_packs[worker]) : left;
+  const Index count = std::min({kernels::ceil_div(left, parts), cap_ > 0 ? cap_ : left, most});
   return std::clamp<Index>(members_left_ - unserved_, 1, count);
 }
 

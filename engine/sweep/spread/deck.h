@@ -21,6 +21,7 @@ class Deck {
     Index members = 0;
     double cost = 1;                     ///< Of training one of them, in any unit.
     std::vector<Index> filling_packs{};  ///< For each worker.
+    Index most = 0;  ///< In a hand, unless it takes more to fill the device; or 0.
   };
 
   struct Cut {
