@@ -48,8 +48,8 @@ Value where_it_is_now(const std::string& key, const io::SpecEntry& entry, const 
   Value::List paths = as_list(entry.value);
   for (Value& path : paths) {
     std::error_code ignored;
-    require(path != Value("-"), "{}: {} came from standard input; give it again with {}", entry.place,
-            key, option_for(key));
+    require(path != Value("-"), "{}: {} came from standard input; give it again with {}",
+            entry.place, key, option_for(key));
     if (!path.is_text() || fs::exists(entry.folder / path.text(), ignored)) continue;
     const fs::path from_folder =
         folder_then.is_text() ? fs::path(path.text()).lexically_relative(folder_then.text()) : "";
@@ -194,16 +194,16 @@ Past past_in(const Settings& fields) {
     return field_of(fields, key).is_number() ? field_of(fields, key).real() : 0;
   };
   return {.id = field_of(fields, "id").is_text() ? field_of(fields, "id").text() : "",
-            .resumes = static_cast<Index>(std::clamp(number("resumes"), 0.0, 1e9)) + 1,
-            .seconds = {.total = number("seconds.total"),
-                        .load = number("seconds.load"),
-                        .scan = number("seconds.scan"),
-                        .decode = number("seconds.decode"),
-                        .train = number("seconds.train"),
-                        .data_wait = number("seconds.data_wait"),
-                        .validate = number("seconds.validate"),
-                        .checkpoint = number("seconds.checkpoint")},
-            .samples = number("samples")};
+          .resumes = static_cast<Index>(std::clamp(number("resumes"), 0.0, 1e9)) + 1,
+          .seconds = {.total = number("seconds.total"),
+                      .load = number("seconds.load"),
+                      .scan = number("seconds.scan"),
+                      .decode = number("seconds.decode"),
+                      .train = number("seconds.train"),
+                      .data_wait = number("seconds.data_wait"),
+                      .validate = number("seconds.validate"),
+                      .checkpoint = number("seconds.checkpoint")},
+          .samples = number("samples")};
 }
 
 /// Notes the count that the run had, if halving needs to know that it was raised.
@@ -295,7 +295,7 @@ bool holds_complete_run(const std::filesystem::path& folder) {
   try {
     const Settings fields = io::read_run_file(folder);
     return io::field_of(fields, "state") == Value("complete") && !io::is_locked(folder) &&
-           std::filesystem::exists(folder / io::kBestFile) && 
+           std::filesystem::exists(folder / io::kBestFile) &&
            io::field_of(fields, "trials") == Spec::load(folder / io::kSpecFile).get("sweep.trials");
   } catch (const Error&) {
     return false;

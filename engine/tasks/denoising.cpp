@@ -103,7 +103,8 @@ class DenoisingTask final : public TaskDefinition {
     settle_channels(images_of(train), spec);
     settle_patch(train, spec, runtime);
     // A run's own spec.toml gives every key.
-    if (spec.is_given("data.noise") && spec["data.noise"].real() != kUsualSigma && train.data().clean)
+    if (spec.is_given("data.noise") && spec["data.noise"].real() != kUsualSigma &&
+        train.data().clean)
       runtime.warn("data.noise has no effect, since data.targets makes the data the noisy images");
     if (spec["data.objective"].text() == "classify")
       spec.refuse("data.objective", "a denoiser cannot classify");

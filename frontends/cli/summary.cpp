@@ -169,7 +169,8 @@ std::string describe_results(const Program& program, const RunSummary& run) {
 
 std::string describe_resume(const Program& program, const fs::path& folder, std::int64_t pack) {
   std::vector<std::string> words{program.name, "resume", path_argument(folder)};
-  if (program.context.device.starts_with("cuda")) words.insert(words.end(), {"--device", program.context.device});
+  if (program.context.device.starts_with("cuda"))
+    words.insert(words.end(), {"--device", program.context.device});
   if (pack > 0) words.insert(words.end(), {"--pack", std::to_string(pack)});
   return "To go on from the last checkpoint:\n  " + shell_command(words);
 }

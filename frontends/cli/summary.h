@@ -16,6 +16,7 @@ std::string describe_results(const Program& program, const RunSummary& run);
 std::string describe_next_steps(const Program& program, const Run& run);
 
 /// For a run that has ended early.
-std::string describe_resume(const Program& program, const std::filesystem::path& folder, std::int64_t pack);
+std::string describe_resume(const Program& program, const std::filesystem::path& folder,
+                            std::int64_t pack);
 
 }  // namespace covey::cli
