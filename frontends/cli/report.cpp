@@ -1,12 +1,14 @@
-// covey report.
-#include <covey/error.h>
+// covey report: writes a run's page anew.
+#include <covey/report.h>
+#include <fmt/core.h>
 
 #include "frontends/cli/commands.h"
 
 namespace covey::cli {
 
-void report_command(const Program& /*program*/, const ReportArguments& /*arguments*/) {
-  throw Error("covey report is not built yet");
+void report_command(const Program& program, const ReportArguments& arguments) {
+  program.console.print(
+      fmt::format("Wrote {}\n", write_report(arguments.folder, program.name).string()));
 }
 
 }  // namespace covey::cli
