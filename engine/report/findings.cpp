@@ -19,7 +19,7 @@ using io::report::Findings;
 
 // What each figure needs. More rows would cost time and change nothing that can be seen.
 constexpr Index kRowsToClassify = 10000;
-constexpr Index kRowsToScatter = 2000;
+constexpr Index kPointsToScatter = 2000;
 constexpr Index kPicturesToDenoise = 4;
 constexpr Index kPicturesToDetect = 6;
 constexpr Index kRowsForMotifs = 2000;
@@ -44,7 +44,8 @@ std::vector<std::int32_t> validation_rows(const TrainingData& data, Index fold) 
 Index rows_to_show(const Objective& objective) {
   if (objective.classifies()) return kRowsToClassify;
   if (objective.detects()) return kPicturesToDetect;
-  return objective.kind() == Objective::Kind::denoising ? kPicturesToDenoise : kRowsToScatter;
+  if (objective.kind() == Objective::Kind::denoising) return kPicturesToDenoise;
+  return kernels::ceil_div(kPointsToScatter, objective.outputs());
 }
 
 void add_classification(Findings& findings, std::span<const float> outputs,
@@ -65,14 +66,14 @@ void add_classification(Findings& findings, std::span<const float> outputs,
 
 void add_motifs(Findings& findings, const TrainingData& data, const Finalists& finalists,
                 Runtime& runtime) {
-  const auto* sequences = std::get_if<SequenceRows>(&data.train.data.data().inputs);
-  if (sequences == nullptr) return;
-  findings.rna = sequences->u_count > sequences->t_count;
+  if (!std::holds_alternative<SequenceRows>(data.train.data.data().inputs)) return;
+  const Predictor predictor(finalists.model);
+  findings.rna = predictor.alphabet() == "ACGU";
   const Dataset sample =
       select_rows(data.train.data, draw_rows(rows_up_to(data.train.drawn), kRowsForMotifs));
   std::vector<Motif> motifs;
   try {
-    motifs = find_motifs(Predictor(finalists.model), sample,
+    motifs = find_motifs(predictor, sample,
                          {.device = "cpu",
                           .threads = runtime.pool().size(),
                           .on_progress = [&](const Progress&) { return runtime.carry_on(); }});

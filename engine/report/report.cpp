@@ -8,11 +8,12 @@
 #include "engine/report/findings.h"
 #include "io/atomic_file.h"
 #include "io/report/page.h"
+#include "io/run_folder.h"
 
 namespace covey {
 
 std::filesystem::path write_report(const std::filesystem::path& folder, std::string_view program) {
-  std::filesystem::path file = folder / io::report::kPageFile;
+  std::filesystem::path file = folder / io::kReportFile;
   io::write_file(file, io::report::format_page(io::report::read_record(folder), program));
   return file;
 }

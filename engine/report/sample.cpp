@@ -31,7 +31,7 @@ Array rows_at(const Array& array, std::span<const std::int32_t> rows) {
 }
 
 SequenceRows rows_at(const SequenceRows& sequences, std::span<const std::int32_t> rows) {
-  SequenceRows some{.t_count = sequences.t_count, .u_count = sequences.u_count};
+  SequenceRows some;
   for (const std::int32_t row : rows) {
     const std::span<const std::uint8_t> bases = sequences.row(row);
     some.ranges.push_back({std::ssize(some.bases), std::ssize(bases)});
@@ -63,8 +63,6 @@ Dataset select_rows(const Dataset& data, std::span<const std::int32_t> rows) {
   some->classes = all.classes;
   some->columns = all.columns;
   std::visit([&](const auto& inputs) { some->inputs = rows_at(inputs, rows); }, all.inputs);
-  // Shuffles and a file of negatives add rows, but no targets.
-  if (std::ssize(all.targets) == data.rows()) some->targets = items_at(all.targets, rows);
   for (const std::int32_t row : rows) some->names.push_back(data.name(row));
   if (all.clean) some->clean = rows_at(*all.clean, rows);
   if (all.boxes) {

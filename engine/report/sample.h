@@ -12,7 +12,8 @@ namespace covey::engine {
 /// sorted by class, but are the same each time.
 std::vector<std::int32_t> draw_rows(std::span<const std::int32_t> rows, Index most);
 
-/// Those rows alone, with their names, targets and boxes. Images are shared, not copied.
+/// Those rows alone, with their names, partners and boxes, but no targets.
+/// Images are shared, not copied.
 Dataset select_rows(const Dataset& data, std::span<const std::int32_t> rows);
 
 /// One network, or an ensemble.

@@ -13,6 +13,7 @@
 #include <covey/pack.h>
 #include <covey/predictor.h>
 #include <covey/ranks.h>
+#include <covey/report.h>
 #include <covey/scope.h>
 #include <covey/selftest.h>
 #include <covey/shape.h>

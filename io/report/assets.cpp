@@ -124,9 +124,9 @@ svg[viewBox], img { display: block; width: 100% }
 .speck { stroke-width: 2.6; opacity: 0.7 }
 
 .motif { display: flex; flex-wrap: wrap; align-items: center; gap: 0 12px; padding: 6px 0 }
-.motif figcaption { display: flex; flex: 1 0 130px; flex-wrap: wrap; column-gap: 10px }
+.motif figcaption { display: grid; flex: 1 0 210px }
 .motif b { color: var(--ink) }
-.logo { flex: 99 1 340px; width: auto; min-width: 0; margin: 0 auto 0 0 }
+.logo { flex: 99 1 300px; width: auto; min-width: 0; margin: 0 auto 0 0 }
 #A { fill: #109648 }
 #C { fill: #2f72c4 }
 #G { fill: #f2a516 }

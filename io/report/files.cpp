@@ -6,55 +6,16 @@
 
 #include <charconv>
 #include <limits>
-#include <nlohmann/json.hpp>
 
 #include "io/byte_reader.h"
-#include "io/json.h"
 
 namespace covey::io::report {
-namespace {
-
-Value value_of(const nlohmann::json& json) {
-  if (json.is_boolean()) return json.get<bool>();
-  if (json.is_number()) return json.get<double>();
-  if (json.is_string()) return json.get<std::string>();
-  if (!json.is_array()) return {};
-  Value::List list;
-  for (const nlohmann::json& item : json) list.push_back(value_of(item));
-  return list;
-}
-
-void flatten(const nlohmann::json& object, const std::string& prefix, Settings& fields) {
-  for (const auto& [key, value] : object.items()) {
-    if (value.is_object()) {
-      flatten(value, prefix + key + ".", fields);
-    } else {
-      fields[prefix + key] = value_of(value);
-    }
-  }
-}
-
-}  // namespace
 
 std::string read_text(const std::filesystem::path& file) {
   ByteReader reader(file);
   std::string text;
   for (std::string_view block = reader.next(); !block.empty(); block = reader.next()) text += block;
   return text;
-}
-
-Settings read_fields(const std::filesystem::path& file) {
-  const std::string text = read_text(file);
-  const nlohmann::json root =
-      is_nested_too_deeply(text) ? nlohmann::json() : nlohmann::json::parse(text, nullptr, false);
-  if (!root.is_object()) {
-    throw InputError(
-        fmt::format("{}: this is no JSON object; was the file edited, or copied only in part?",
-                    file.string()));
-  }
-  Settings fields;
-  flatten(root, "", fields);
-  return fields;
 }
 
 double number_in(std::string_view text) {

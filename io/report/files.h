@@ -1,8 +1,6 @@
 // Reads back the text files that a run writes.
 #pragma once
 
-#include <covey/value.h>
-
 #include <filesystem>
 #include <map>
 #include <string>
@@ -12,9 +10,6 @@
 namespace covey::io::report {
 
 std::string read_text(const std::filesystem::path& file);
-
-/// A JSON object's values by their dotted keys, as format_json takes them. Throws InputError.
-Settings read_fields(const std::filesystem::path& file);
 
 /// The number that is all of the text, or NaN.
 double number_in(std::string_view text);

@@ -18,7 +18,7 @@ using Point = std::array<double, 2>;
 
 struct Logo {
   std::string name{};
-  double importance = 0;
+  double importance = 0;  ///< Negative for a motif that lowers the score.
   std::int64_t sites = 0;
   std::vector<std::array<double, 4>> columns{};  ///< The probabilities of A, C, G and T.
 };

@@ -57,15 +57,16 @@ Html logo_svg(const Logo& logo, std::string_view alphabet) {
 
 Html logo_list(const Findings& findings) {
   double total = 0;
-  for (const Logo& logo : findings.motifs) total += logo.importance;
+  for (const Logo& logo : findings.motifs) total += std::abs(logo.importance);
   Html in_view;
   Html others;
   for (std::size_t i = 0; i < findings.motifs.size(); ++i) {
     const Logo& logo = findings.motifs[i];
     (i < kLogosInView ? in_view : others) += fmt::format(
-        "<figure class=\"motif\"><figcaption><b>{}</b> <span>importance {}</span> <span>{}</span>"
-        "</figcaption>{}</figure>\n",
-        escape(logo.name), percent(logo.importance / total), counted(logo.sites, "site"),
+        "<figure class=\"motif\"><figcaption><b>Motif {}{}</b> <span>{} of the effect, {}</span> "
+        "<span>{}</span></figcaption>{}</figure>\n",
+        i + 1, logo.importance < 0 ? " lowers the score" : "",
+        percent(std::abs(logo.importance) / total), counted(logo.sites, "site"), escape(logo.name),
         logo_svg(logo, findings.rna ? "ACGU" : "ACGT"));
   }
   if (!others.empty()) {

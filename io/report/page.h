@@ -8,8 +8,6 @@
 
 namespace covey::io::report {
 
-inline constexpr std::string_view kPageFile = "report.html";
-
 /// `program` is what the page's commands call.
 std::string format_page(const RunRecord& run, std::string_view program);
 

@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "io/report/files.h"
+#include "io/run_file.h"
 #include "io/run_folder.h"
 
 namespace covey::io::report {
@@ -104,13 +105,13 @@ double TrialRecord::figure(std::string_view column) const {
 }
 
 double RunRecord::number(std::string_view field) const {
-  const auto found = fields.find(field);
-  return found != fields.end() && found->second.is_number() ? found->second.real() : kUnwritten;
+  const Value& value = field_of(fields, field);
+  return value.is_number() ? value.real() : kUnwritten;
 }
 
 std::string RunRecord::text(std::string_view field) const {
-  const auto found = fields.find(field);
-  return found != fields.end() && found->second.is_text() ? found->second.text() : "";
+  const Value& value = field_of(fields, field);
+  return value.is_text() ? value.text() : "";
 }
 
 Value RunRecord::setting(std::string_view key) const {
@@ -137,9 +138,9 @@ RunRecord read_record(const std::filesystem::path& folder) {
   RunRecord record{.folder = folder};
   // A run writes run.json last and then lets go, so in this order nothing read is behind its state.
   const bool held = is_locked(folder);
-  if (is_there(folder / kRunFile)) record.fields = read_fields(folder / kRunFile);
+  if (is_there(folder / kRunFile)) record.fields = read_run_file(folder);
   record.state = record.text("state");
-  if (record.state.empty() || record.state == "running") record.state = held ? "running" : "stopped";
+  if (record.state.empty() || record.state == "pending" || record.state == "running") record.state = held ? "running" : "stopped";
 
   record.spec_text = read_text(folder / kSpecFile);
   record.spec = read_spec(folder / kSpecFile);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "io/report/sections.h"
+#include "io/run_file.h"
 
 namespace covey::io::report {
 
@@ -47,9 +48,8 @@ Html time_part(const RunRecord& run) {
     rows += table_row({fmt::format("<i class=\"{}\"></i>{}", style, name), duration(own),
                        percent(own / total), detail});
   }
-  const auto workers = run.fields.find("workers");
-  const std::size_t count =
-      workers != run.fields.end() && workers->second.is_list() ? workers->second.list().size() : 1;
+  const Value& workers = field_of(run.fields, "workers");
+  const std::size_t count = workers.is_list() ? workers.list().size() : 1;
   return "<div class=\"bar\">" + bar + "</div>\n" + table({}, rows, "stages") +
          (count > 1 ? note(fmt::format("Of the {} workers, the slowest counts in each.", count)) : "");
 }
