@@ -1,4 +1,4 @@
-// findings.json, which docs/format.md specifies.
+// findings.json, which docs/report.md specifies.
 #include "io/report/findings.h"
 
 #include <covey/error.h>
