@@ -128,7 +128,7 @@ Html curves_part(const RunRecord& run) {
     charts += curve_card(shown, "valid_" + metric, metric, "Validation " + metric_name(metric));
   if (charts.empty()) {
     return note(run.is_complete() ? "Each member was validated once, so there are no curves. A "
-                                    "smaller <code>train.validate_every</code> gives them."
+                                    "larger <code>train.validations</code> gives them."
                                   : "No member has been validated twice yet.");
   }
   const bool means = run.trials.size() > 1 && run.trials.front().members.size() > 1;
