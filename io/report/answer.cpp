@@ -23,7 +23,7 @@ Html test_tiles(const RunRecord& run) {
   for (const std::string& metric : run.metrics) {
     const Html best = metric_value(metric, run.number("test.best." + metric));
     tiles += tile("Test " + metric_name(metric), metric_value(metric, run.number(prefix + metric)),
-                  blended ? "ensemble; " + best + " for the best member" : "the best member");
+                  blended ? "ensemble; best member " + best : code("best.covey"));
   }
   return tiles;
 }
@@ -32,7 +32,7 @@ Html validation_tile(const RunRecord& run, const TrialRecord& trial, const std::
   const bool ranks = metric == run.metric;
   Html detail = trial.count > 1 ? "mean of " + counted(trial.count, "member") : "1 member";
   if (ranks && !std::isnan(trial.deviation))
-    detail = "± " + metric_value(metric, trial.deviation) + " over " + counted(trial.count, "member");
+    detail = "± " + metric_spread(metric, trial.deviation, trial.mean) + " over " + counted(trial.count, "member");
   return tile("Validation " + metric_name(metric),
               metric_value(metric, ranks ? trial.mean : trial.figure("valid_" + metric)), detail);
 }
@@ -46,9 +46,9 @@ Html figures_of(const RunRecord& run, const TrialRecord& leader) {
   }
   Html remark;
   if (tested) {
-    remark = fmt::format("The test data, {}, had no part in any choice.", counted(rows, "row"));
+    remark = fmt::format("The test has {}, and its figures select nothing.", counted(rows, "row"));
     if (run.findings && run.findings->shuffles)
-      remark += " Half of them are shuffles of the others, made to serve as negatives.";
+      remark += " Half of the rows are shuffles of the others, made to serve as negatives.";
   } else if (run.is_complete()) {
     remark =
         "There was no test data. The validation data also chose the model, so these figures may "
@@ -79,29 +79,27 @@ Html searched(const RunRecord& run, const std::string& key) {
   return listing(distinct, "or");
 }
 
+/// Those that vary. If they are few, also the fixed ones that someone would ask about first.
 Html best_settings(const RunRecord& run, const TrialRecord& leader) {
+  constexpr std::size_t kFewKeys = 3;
+  constexpr std::array<std::string_view, 5> kMain{"optimizer.name", "optimizer.lr", "train.batch",
+                                                  "train.steps", "train.epochs"};
   Html rows;
   for (std::size_t i = 0; i < run.keys.size(); ++i) {
-    rows += table_row({code(run.keys[i]), setting_value(leader.settings[i]),
+    rows += table_row({code(run.keys[i]), "<b>" + setting_value(leader.settings[i]) + "</b>",
                        searched(run, run.keys[i])});
   }
+  for (const auto& [key, entry] : run.spec) {
+    const bool main = is_one_of(key, kMain) || (key.starts_with("model.") && key != "model.name");
+    if (!main || entry.sampler || run.keys.size() > kFewKeys) continue;
+    rows += table_row({code(key), value_html(entry.value), run.keys.empty() ? "" : "fixed"});
+  }
+  if (run.keys.empty())
+    return card("Settings; the best step was " + whole(leader.best_step), table({}, rows, "settings"));
   return card(fmt::format("Best settings{}: trial {}, at step {}",
                           run.is_complete() ? "" : " so far", escape(leader.id),
                           whole(leader.best_step)),
               table({"Key", "Value", "Searched"}, rows, "settings"));
-}
-
-/// Where nothing varies: those that someone would ask about first.
-Html main_settings(const RunRecord& run, const TrialRecord& leader) {
-  constexpr std::array<std::string_view, 5> kMain{"optimizer.name", "optimizer.lr", "train.batch",
-                                                  "train.steps", "train.epochs"};
-  Html rows;
-  for (const auto& [key, entry] : run.spec) {
-    if (is_one_of(key, kMain) || (key.starts_with("model.") && key != "model.name"))
-      rows += table_row({code(key), value_html(entry.value)});
-  }
-  return card("Settings; the best step was " + whole(leader.best_step),
-              table({}, rows, "settings"));
 }
 
 /// As a shell takes it whole, and no program for an option.
@@ -134,9 +132,9 @@ Html commands(const RunRecord& run, std::string_view program) {
   }
 
   Html body = has("map50")  ? command("Find objects in new pictures", "predict",
-                                      "<var>PICTURES</var> --out boxes.csv --draw drawn")
+                                      "<var>PICTURES</var> <span>--out boxes.csv</span> <span>--draw drawn</span>")
               : has("psnr") ? command("Denoise new pictures", "predict",
-                                      "<var>PICTURES</var> --out denoised")
+                                      "<var>PICTURES</var> <span>--out denoised</span>")
                             : command("Predict for new data", "predict", "<var>INPUT</var>");
   body += command("Judge it on other data", "evaluate", "<var>DATA</var>");
   if (run.findings && !run.findings->motifs.empty())
@@ -154,8 +152,7 @@ Html commands(const RunRecord& run, std::string_view program) {
 Html answer_part(const RunRecord& run, std::string_view program) {
   const TrialRecord* leader = run.leader();
   if (leader == nullptr) return note("No trial has a score.") + cards(commands(run, program), "pair");
-  const Html settings = run.keys.empty() ? main_settings(run, *leader) : best_settings(run, *leader);
-  return figures_of(run, *leader) + cards(settings + commands(run, program), "pair");
+  return figures_of(run, *leader) + cards(best_settings(run, *leader) + commands(run, program), "pair");
 }
 
 }  // namespace covey::io::report

@@ -57,8 +57,9 @@ var { color: var(--blue) }
 .on-paper { display: none }
 .banner { margin-bottom: 14px; padding: 10px 14px; border-left: 4px solid var(--c, #e69f00); background: var(--wash) }
 
-.tiles, .cards { display: grid; gap: 12px }
-.tiles { grid-template-columns: repeat(auto-fit, minmax(150px, 1fr)) }
+.cards { display: grid; gap: 12px }
+.tiles { display: flex; flex-wrap: wrap; gap: 12px }
+.tile { flex: 1 1 150px }
 .tiles + .cards, .note + .cards { margin-top: 12px }
 .pair { grid-template-columns: repeat(auto-fill, minmax(min(420px, 100%), 1fr)) }
 .wide { grid-template-columns: repeat(auto-fill, minmax(min(300px, 100%), 1fr)) }
@@ -69,22 +70,26 @@ var { color: var(--blue) }
 .tile, .card { padding: 12px 14px }
 .card > .note:last-child { margin-bottom: 0 }
 .tile h3 { margin: 0; color: var(--soft); font-weight: 500 }
-.tile b { font-size: 28px; line-height: 1.25 }
+.tile b { font-size: clamp(21px, 3vw, 28px); line-height: 1.25; white-space: nowrap }
 .tile:first-child b { color: var(--blue) }
 .tile p, .commands p { color: var(--soft); font-size: 13px }
 .commands pre { background: var(--page) }
+.commands span { white-space: nowrap }
 
 .scroll { overflow: auto }
+.scroll::-webkit-scrollbar { width: 8px; height: 8px }
+.scroll::-webkit-scrollbar-thumb { border-radius: 4px; background: var(--grey) }
 table { width: 100%; border-collapse: separate; border-spacing: 0; font-size: 13.5px; font-variant-numeric: tabular-nums }
 th, td { padding: 3px 8px; text-align: right; font-weight: 400; overflow-wrap: normal }
-tr > :first-child, .settings tr > *, .mistakes tr > :nth-child(2), .stages td:last-child { text-align: left }
+tr > :first-child, .settings tr > *, .mistakes tr > :nth-child(2) { text-align: left }
 .card tr > :first-child { padding-left: 0 }
 thead th { color: var(--soft); vertical-align: bottom; border-bottom: 1px solid var(--rule) }
 th small { display: block; font-size: 11px; font-weight: 400 }
-.settings td:nth-child(2) { font-weight: 600; overflow-wrap: anywhere; min-width: 6em }
-.settings td:nth-child(3), .stages td:last-child { color: var(--soft) }
+.settings td:nth-child(2) { overflow-wrap: anywhere; min-width: 6em }
+.settings td:nth-child(3), .stages span { color: var(--soft) }
 .stages tr > * { padding: 5px 12px }
-.stages td:last-child { width: 55% }
+.stages td { width: 1%; white-space: nowrap; vertical-align: top }
+.stages span { margin-left: 16px }
 #trials .scroll { max-height: 430px }
 .sortable tr > * { white-space: nowrap; padding: 4px 7px }
 .sortable th { position: sticky; left: 0; background: var(--card) }
@@ -124,7 +129,7 @@ svg[viewBox], img { display: block; width: 100% }
 .speck { stroke-width: 2.6; opacity: 0.7 }
 
 .motif { display: flex; flex-wrap: wrap; align-items: center; gap: 0 12px; padding: 6px 0 }
-.motif figcaption { display: grid; flex: 1 0 210px }
+.motif figcaption { display: grid; flex: 0 0 220px }
 .motif b { color: var(--ink) }
 .logo { flex: 99 1 300px; width: auto; min-width: 0; margin: 0 auto 0 0 }
 #A { fill: #109648 }
@@ -141,10 +146,14 @@ svg[viewBox], img { display: block; width: 100% }
 .boxes rect { fill: none; stroke: var(--c); stroke-width: 2; vector-effect: non-scaling-stroke; pointer-events: all }
 .boxes .truth { stroke-width: 1.2; stroke-dasharray: 4 3 }
 .boxes text { fill: #fff; stroke: #000b; stroke-width: 0.22em; paint-order: stroke; stroke-linejoin: round }
+#findings:has(#truth:not(:checked)) .truth,
+#findings:has(#found:not(:checked)) :is(.found, text) { display: none }
+input { margin: 0; vertical-align: middle }
 
+@media (max-width: 560px) { .stages span, .triple span { display: block } }
 @media print {
   body { padding: 0; background: none; zoom: 0.68; max-width: none }
-  nav, .sortable tbody tr:nth-child(n + 31) { display: none }
+  nav, input, .sortable tbody tr:nth-child(n + 31) { display: none }
   .on-paper { display: block }
   .tile, .card, tr { break-inside: avoid }
   h2, h2 + .note, .legend { break-after: avoid }

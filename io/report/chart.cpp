@@ -78,7 +78,7 @@ Axis log_axis(double low, double high, Html title) {
       const double value = factor * std::pow(10, power);
       if (value < axis.low || value > axis.high) continue;
       // One notation for the whole axis.
-      const bool powers = axis.low < 1e-5 || axis.high > 1e5;
+      const bool powers = power != 0 && (axis.low < 1e-5 || axis.high > 1e5);
       axis.ticks.push_back({value, powers ? fmt::format("{}e{}", factor, power) : brief(value)});
     }
   }

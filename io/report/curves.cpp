@@ -132,7 +132,7 @@ Html curves_part(const RunRecord& run) {
                                   : "No member has been validated twice yet.");
   }
   const bool means = run.trials.size() > 1 && run.trials.front().members.size() > 1;
-  return (means ? note("Each curve is the mean of a trial’s members.") : "") + legend(items) +
+  return (means ? note("Each curve is the mean of a trial’s members.") : "") + (shown.size() > 1 ? legend(items) : "") +
          cards(charts, "wide");
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <numbers>
 
@@ -22,8 +23,14 @@ constexpr std::size_t kAxisCharacters = 42;
 /// Where a key puts each trial.
 struct Placing {
   Axis axis{};
-  std::vector<double> xs{};
-  Html key{};  ///< What the axis's labels stand for, if the values were too long.
+  std::vector<double> centres{};
+  double jitter = 0;  ///< The width that the dots of one category are spread over.
+  Html key{};         ///< What the axis's labels stand for, if the values were too long.
+
+  /// Steps of the golden ratio spread any number of dots evenly, and leave the best in the middle.
+  double x(std::size_t rank) const {
+    return centres[rank] + jitter * std::remainder(static_cast<double>(rank) * std::numbers::phi, 1);
+  }
 };
 
 Placing place_by_number(std::vector<double> xs, const SpecEntry& entry) {
@@ -54,12 +61,8 @@ Placing place_by_category(const RunRecord& run, std::size_t key,
   }
   if (!fit) placing.key = "<ol class=\"note\">" + placing.key + "</ol>\n";
   placing.axis = category_axis(labels, "value");
-  // Steps of the golden ratio spread any number of dots evenly, and leave the best in the middle.
-  const double width = run.trials.size() > values.size() ? 0.5 : 0;
-  for (std::size_t i = 0; i < run.trials.size(); ++i) {
-    const double shift = std::remainder(static_cast<double>(i) * std::numbers::phi, 1);
-    placing.xs.push_back(places.at(run.trials[i].settings[key]) + width * shift);
-  }
+  if (run.trials.size() > values.size()) placing.jitter = 0.5;
+  for (const TrialRecord& trial : run.trials) placing.centres.push_back(places.at(trial.settings[key]));
   return placing;
 }
 
@@ -92,12 +95,31 @@ std::string_view mark_of(const RunRecord& run, const TrialRecord& trial) {
   return trial.state == "complete" ? "done" : "rest";
 }
 
-Html effect_card(const RunRecord& run, std::size_t key, const Axis& scores) {
-  const Placing placing = place_trials(run, key);
+/// How much of the trials' order the key accounts for, beyond what chance would: the variance of
+/// their ranks between the thirds of its axis. Unlike a correlation, it sees a peak in the middle.
+double sway_of(const RunRecord& run, const Placing& placing) {
+  std::vector<std::size_t> thirds;
+  for (std::size_t i = 0; i < run.trials.size(); ++i) {
+    if (mark_of(run, run.trials[i]).empty()) continue;
+    thirds.push_back(static_cast<std::size_t>(std::clamp(3 * placing.axis.share(placing.centres[i]), 0.0, 2.0)));
+  }
+  const auto count = static_cast<double>(thirds.size());
+  std::map<std::size_t, Point> sums;
+  for (std::size_t rank = 0; rank < thirds.size(); ++rank) {
+    sums[thirds[rank]][0] += static_cast<double>(rank) - (count - 1) / 2;
+    sums[thirds[rank]][1] += 1;
+  }
+  const double by_chance = count * (count + 1) / 12;
+  double sway = by_chance;
+  for (const auto& [third, sum] : sums) sway += sum[0] * sum[0] / sum[1] - by_chance;
+  return sway;
+}
+
+Html effect_card(const RunRecord& run, std::size_t key, const Placing& placing, const Axis& scores) {
   Chart chart(placing.axis, scores, 210);
   std::vector<double> diverged;
   for (std::size_t i = 0; i < run.trials.size(); ++i) {
-    if (mark_of(run, run.trials[i]) == "bad") diverged.push_back(placing.xs[i]);
+    if (mark_of(run, run.trials[i]) == "bad") diverged.push_back(placing.x(i));
   }
   chart.crosses(diverged, run.metric == "loss");
   for (const std::string_view mark : {"rest", "done", "best"}) {
@@ -106,7 +128,7 @@ Html effect_card(const RunRecord& run, std::size_t key, const Axis& scores) {
     for (std::size_t i = 0; i < run.trials.size(); ++i) {
       const TrialRecord& trial = run.trials[i];
       if (mark_of(run, trial) != mark) continue;
-      points.push_back({placing.xs[i], trial.mean});
+      points.push_back({placing.x(i), trial.mean});
       if (run.trials.size() > kMostHintedTrials && mark != "best") continue;
       hints.push_back(fmt::format("{}: {} at {}", escape(trial.id),
                                   metric_value(run.metric, trial.mean),
@@ -131,6 +153,12 @@ Html effects_part(const RunRecord& run) {
   if (scores.empty() && !marks.contains("bad")) return "";
   Axis axis = score_axis(run.metric, scores, {}, "validation " + metric_name(run.metric));
   if (scores.empty()) axis.ticks.clear();
+  if (marks.contains("bad")) {
+    // The crosses get a strip of their own, so that none is taken for a score.
+    double& worst = run.metric == "loss" ? axis.high : axis.low;
+    const double best = run.metric == "loss" ? axis.low : axis.high;
+    worst = axis.logarithmic ? worst * std::pow(worst / best, 0.08) : worst + 0.08 * (worst - best);
+  }
 
   Html items;
   if (marks.contains("best")) items += legend_item("round best", "the best trial");
@@ -141,12 +169,16 @@ Html effects_part(const RunRecord& run) {
   if (std::ranges::any_of(scores, [&](double score) { return score < axis.low || score > axis.high; }))
     items += fmt::format("<li>{} off the scale", run.metric == "loss" ? "∧" : "∨");
 
+  std::multimap<double, Html, std::greater<>> by_sway;
+  for (std::size_t key = 0; key < run.keys.size(); ++key) {
+    const Placing placing = place_trials(run, key);
+    by_sway.emplace(sway_of(run, placing), effect_card(run, key, placing, axis));
+  }
   Html charts;
-  for (std::size_t key = 0; key < run.keys.size(); ++key) charts += effect_card(run, key, axis);
+  for (const auto& [sway, chart] : by_sway) charts += chart;
   return note(fmt::format("Each dot is a trial, and {} is better.{}",
                           run.metric == "loss" ? "lower" : "higher",
-                          run.keys.size() > 1 ? " The other keys vary too, so look for trends."
-                                              : "")) +
+                          run.keys.size() > 1 ? " The keys that seem to matter most come first." : "")) +
          legend(items) + cards(charts, "wide");
 }
 

@@ -95,7 +95,9 @@ Html detected_cards(const Findings& findings) {
                 boxes_svg(each, findings.classes) +
                     note(fmt::format("{} found, {} labelled", each.found.size(), each.truth.size())));
   }
-  Html items = legend_item("ink", "found") + legend_item("ink dashed", "labelled");
+  Html items =
+      legend_item("ink", R"(<label>found <input type="checkbox" id="found" checked></label>)") +
+      legend_item("ink dashed", R"(<label>labelled <input type="checkbox" id="truth" checked></label>)");
   for (const int label : labels)
     items += legend_item(fmt::format("round c{}", label % kBoxColours), escape(findings.classes[label]));
   return legend(items) + cards(all, "wide");
@@ -107,11 +109,10 @@ Html describe_sample(const Findings& findings) {
   const bool pictures = !findings.denoised.empty() || !findings.detected.empty();
   const Html all = counted(findings.total, fmt::format("{} {}", tested ? "test" : "validation",
                                                        pictures ? "picture" : "row"));
-  Html text = fmt::format("{}{} on {}{}.", tested ? "" : "Member ", code(findings.model),
-                          findings.rows < findings.total
-                              ? fmt::format("{}, drawn at random, of {} ", whole(findings.rows), tested ? "the" : "its")
-                              : tested ? "the " : "its ",
-                          all);
+  const bool some = findings.rows < findings.total;
+  Html text = fmt::format("This is {}{} on {}{} {}{}.", tested ? "" : "member ", code(findings.model),
+                          some ? whole(findings.rows) + " of " : "", tested ? "the" : "its", all,
+                          some ? ", drawn at random" : "");
   if (!tested) text += " It did not train on them, but was chosen by them.";
   if (!tested && findings.shuffles) text += " The negatives are shuffles of the positives.";
   if (!findings.denoised.empty()) text += " Of a large picture, only the middle is shown and scored.";

@@ -80,12 +80,16 @@ Html duration(double seconds) {
 }
 
 Html metric_value(std::string_view metric, double value) {
-  if (!std::isfinite(value)) return kDash;
-  if (metric == "psnr") return fmt::format("{:.2f}&nbsp;dB", value);
+  return metric_spread(metric, value, value);
+}
+
+Html metric_spread(std::string_view metric, double spread, double mean) {
+  if (!std::isfinite(spread)) return kDash;
+  if (metric == "psnr") return fmt::format("{:.2f}&nbsp;dB", spread);
   // A regression's loss is in its targets' units, which may be of any size.
-  const bool ordinary = value == 0 || (std::abs(value) >= 0.01 && std::abs(value) < 1e4);
-  if (ordinary || metric != "loss") return fmt::format("{:.{}f}", value, value < 10 ? 4 : 2);
-  return with_short_exponent(fmt::format("{:.3e}", value));
+  const bool ordinary = mean == 0 || (std::abs(mean) >= 0.01 && std::abs(mean) < 1e4);
+  if (ordinary || metric != "loss") return fmt::format("{:.{}f}", spread, mean < 10 ? 4 : 2);
+  return with_short_exponent(fmt::format("{:.3e}", spread));
 }
 
 Html metric_name(std::string_view metric) {

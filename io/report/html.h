@@ -23,6 +23,8 @@ Html brief(double number);                           ///< Three digits: "0.00312
 Html percent(double share);
 Html duration(double seconds);
 Html metric_value(std::string_view metric, double value);
+/// With the digits that its mean is given.
+Html metric_spread(std::string_view metric, double spread, double mean);
 
 /// Such as "AUC" for "auc".
 Html metric_name(std::string_view metric);
@@ -33,7 +35,7 @@ Html setting_value(std::string_view cell);
 Html section(std::string_view id, std::string_view title, const Html& body);
 Html note(const Html& text);
 Html card(const Html& title, const Html& body, std::string_view style = "");
-/// Side by side where there is room. `style` is "pair", "wide" or "small".
+/// Side by side where there is room. `style` is "pair", "lopsided" or "wide".
 Html cards(const Html& body, std::string_view style);
 
 /// Its first cell is the row's heading.

@@ -47,10 +47,10 @@ Html logo_svg(const Logo& logo, std::string_view alphabet) {
   }
   const double width = kLetterWidth * static_cast<double>(logo.columns.size());
   return fmt::format(
-      R"(<svg class="chart logo" viewBox="-14 -5 {0} 70" style="max-width:{0}px" role="img" )"
+      R"(<svg class="chart logo" viewBox="-14 -5 {0} 70" style="max-width:{4}px" role="img" )"
       R"(aria-label="{1}"><path class="frame" d="M-5 0h3v60h-3m0-30h3M0 60.5h{2}"/>)"
       R"(<text x="-10" y="4">2</text><text x="-10" y="63">0</text>{3}</svg>)",
-      width + 14, consensus, width, letters);
+      width + 14, consensus, width, letters, std::round(1.2 * (width + 14)));
 }
 
 }  // namespace

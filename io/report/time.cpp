@@ -27,11 +27,10 @@ Html time_part(const RunRecord& run) {
     stages[0].detail = fmt::format("{} listing files, {} decoding them", duration(seconds("scan")),
                                    duration(seconds("decode")));
   }
-  if (seconds("train") > 0) {
-    stages[1].detail =
-        fmt::format("{} samples/s, {} waiting for data",
-                    whole(run.number("samples") / seconds("train")), duration(seconds("data_wait")));
-  }
+  if (seconds("train") > 0 && run.number("samples") > 0)
+    stages[1].detail = whole(run.number("samples") / seconds("train")) + " samples/s";
+  if (seconds("data_wait") >= 0.005)
+    stages[1].detail += ", " + duration(seconds("data_wait")) + " waiting for data";
   // Several workers' stages overlap, so they may come to more than the whole.
   double sum = 0;
   for (const Stage& stage : stages) sum += stage.seconds;
@@ -45,8 +44,8 @@ Html time_part(const RunRecord& run) {
     const auto& [name, own, detail] = stages[i];
     const std::string style = i < 4 ? fmt::format("c{}", (i + 3) % 4) : "rest";
     bar += fmt::format(R"(<i class="{}" style="width:{:.2f}%"></i>)", style, 100 * own / total);
-    rows += table_row({fmt::format("<i class=\"{}\"></i>{}", style, name), duration(own),
-                       percent(own / total), detail});
+    rows += table_row({fmt::format("<i class=\"{}\"></i>{} <span>{}</span>", style, name, detail),
+                       duration(own), percent(own / total)});
   }
   const Value& workers = field_of(run.fields, "workers");
   const std::size_t count = workers.is_list() ? workers.list().size() : 1;

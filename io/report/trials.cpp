@@ -64,7 +64,7 @@ Html trials_part(const RunRecord& run) {
     std::vector<Html> cells{escape(trial.id), std::isnan(trial.mean) ? "–" : whole(i + 1)};
     if (states) cells.push_back(state_cell(trial.state));
     cells.push_back(metric_value(run.metric, trial.mean));
-    if (spreads) cells.push_back(metric_value(run.metric, trial.deviation));
+    if (spreads) cells.push_back(metric_spread(run.metric, trial.deviation, trial.mean));
     for (const std::string& name : others)
       cells.push_back(metric_value(name, trial.figure("valid_" + name)));
     if (tests) cells.push_back(metric_value(tested, trial.figure("test_" + tested)));

@@ -78,8 +78,8 @@ TEST_F(Report, GivesTheAnswerBeforeTheDetails) {
   const std::string html = page();
   EXPECT_THAT(html.substr(0, html.find("<section")),
               AllOf(HasSubstr("<title>net on peaks.fa</title>"),
-                    HasSubstr("<h3>Test AUC</h3><b>0.9300</b><p>ensemble; 0.9100"),
-                    HasSubstr("trial t001, at step 200"), HasSubstr("<td>0.0123<td>0.0001 to 1, log"),
+                    HasSubstr("<h3>Test AUC</h3><b>0.9300</b><p>ensemble; best member 0.9100"),
+                    HasSubstr("trial t001, at step 200"), HasSubstr("<b>0.0123</b><td>0.0001 to 1, log"),
                     HasSubstr("covey predict " + folder.path().string())));
   EXPECT_THAT(html, AllOf(HasSubstr("1 complete, 1 diverged and 1 pruned"), HasSubstr("(log scale)"),
                           HasSubstr("80.0%"), HasSubstr("default-src 'none'"),
@@ -158,6 +158,15 @@ TEST_F(Report, ThePageStopsGrowingWithTheTrials) {
   EXPECT_LT(large.size(), page_of(1000).size() * 5 / 4);
   EXPECT_THAT(large, AllOf(HasSubstr("<th>t999<"), Not(HasSubstr("<th>t1000<")),
                            HasSubstr("These are the best 1,000")));
+}
+
+TEST_F(Report, TheKeyThatDecidesTheRankingIsChartedFirst) {
+  std::string trials = "trial,state,mean,model.a,optimizer.peaked\n";
+  for (int i = 0; i < 30; ++i)
+    trials += fmt::format("t{0},complete,{0},{1},{2}\n", i, i % 3, i % 2 == 0 ? i : -i);
+  folder.write("trials.csv", trials);
+  const std::string html = page();
+  EXPECT_LT(html.find("<h3><code>optimizer.peaked"), html.find("<h3><code>model.a"));
 }
 
 TEST_F(Report, ManyClassesBecomeAMapWithTheirMistakesListed) {
