@@ -56,11 +56,13 @@ void add_classification(Findings& findings, std::span<const float> outputs,
   std::map<std::pair<Index, Index>, Index> counts;
   for (std::size_t row = 0; row < labels.size(); ++row) {
     const std::span<const float> own = outputs.subspan(row * width, width);
-    const Index predicted = width == 1 ? Index{own[0] > 0} : std::ranges::max_element(own) - own.begin();
+    const Index predicted =
+        width == 1 ? Index{own[0] > 0} : std::ranges::max_element(own) - own.begin();
     ++counts[{static_cast<Index>(labels[row]), predicted}];
     if (width <= 2) margins.push_back(width == 1 ? own[0] : own[1] - own[0]);
   }
-  for (const auto& [cell, count] : counts) findings.confusion.push_back({cell.first, cell.second, count});
+  for (const auto& [cell, count] : counts)
+    findings.confusion.push_back({cell.first, cell.second, count});
   if (width <= 2) findings.roc = roc_curve(margins, labels);
 }
 
@@ -107,7 +109,8 @@ std::vector<io::report::Point> roc_curve(std::span<const float> scores,
     hits += labels[order[taken - 1]];
     const bool last = taken == order.size();
     if (!last && scores[order[taken]] == scores[order[taken - 1]]) continue;
-    const io::report::Point point{(static_cast<double>(taken) - hits) / negatives, hits / positives};
+    const io::report::Point point{(static_cast<double>(taken) - hits) / negatives,
+                                  hits / positives};
     if (last || point[0] + point[1] - curve.back()[0] - curve.back()[1] >= kRocResolution)
       curve.push_back(point);
   }
@@ -125,13 +128,13 @@ Findings gather_findings(const TrainingData& data, const Scorer& scorer,
                           ? Blend{scorer, finalists.model->networks(), finalists.model->shares()}
                           : Blend{scorer, {finalists.network}, {1.0}};
   const bool blended = finalists.model->checkpoint.kind == io::CheckpointKind::ensemble;
-  Findings findings{
-      .model = data.test ? std::string(blended ? io::kEnsembleFile : io::kBestFile) : finalists.member,
-      .split = data.test ? "test" : "valid",
-      .rows = std::ssize(rows),
-      .total = std::ssize(all),
-      .shuffles = examples.partners > 0,
-      .classes = data.objective.classes()};
+  Findings findings{.model = data.test ? std::string(blended ? io::kEnsembleFile : io::kBestFile)
+                                       : finalists.member,
+                    .split = data.test ? "test" : "valid",
+                    .rows = std::ssize(rows),
+                    .total = std::ssize(all),
+                    .shuffles = examples.partners > 0,
+                    .classes = data.objective.classes()};
 
   if (data.objective.detects()) {
     findings.detected = show_detection(model, sample, data.learned);

@@ -26,8 +26,9 @@ Array middle_of(const Array& picture) {
   Array middle{{height, width, channels}};
   for (Index line = 0; line < height; ++line) {
     const Index top = (picture.shape[0] - height) / 2;
-    const auto first = picture.values.begin() +
-                       ((top + line) * picture.shape[1] + (picture.shape[1] - width) / 2) * channels;
+    const auto first =
+        picture.values.begin() +
+        ((top + line) * picture.shape[1] + (picture.shape[1] - width) / 2) * channels;
     middle.values.insert(middle.values.end(), first, first + width * channels);
   }
   return middle;
@@ -92,8 +93,8 @@ std::vector<io::report::Denoised> show_denoising(const Blend& model, const Datas
     };
     denoiser.denoise(array_as_images(Dataset::from_arrays(std::move(batch))), model.shares,
                      [&](std::int64_t /*row*/, const Image& denoised) {
-                       shown.push_back({data.name(row), url(noisy), url(denoised.pixels), url(clean),
-                                        shown_psnr(noisy, clean, source),
+                       shown.push_back({data.name(row), url(noisy), url(denoised.pixels),
+                                        url(clean), shown_psnr(noisy, clean, source),
                                         shown_psnr(denoised.pixels, clean, source)});
                      });
   }

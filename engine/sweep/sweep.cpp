@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/predict/predictor.h"
+#include "engine/report/report.h"
 #include "engine/sweep/choice.h"
 #include "engine/sweep/halving.h"
 #include "engine/sweep/keeper.h"
@@ -184,6 +185,18 @@ class Sweep {
     }
   }
 
+  void save_findings_of(std::shared_ptr<const Predictor::Data> model, const Trial& winner) {
+    Finalists finalists{.model = std::move(model)};
+    if (!job_.data.test) {
+      const Member& member = *best_member_of(winner);
+      finalists.member = member.result.id;
+      finalists.network = {&winner.settings, &member.best_weights};
+      finalists.fold = *member.id.fold;
+    }
+    const Timed timed(job_.timings.validate);
+    save_findings(keeper_->path(), job_.data, job_.scorer, finalists);
+  }
+
   Run finish(const Choice& choice) {
     using enum io::CheckpointKind;
     const auto best =
@@ -201,7 +214,11 @@ class Sweep {
       const Timed timed(job_.timings.validate);
       if (blended) outcome.ensemble_test = blended->evaluate(*job_.data.test, job_.scorer);
     }
-    if (keeper_) keeper_->save_tables(outcome);
+    if (keeper_) {
+      save_findings_of(blended ? blended : best, *choice.best->trial);
+      keeper_->save_tables(outcome);
+      save_report(keeper_->path(), job_.runtime);
+    }
     RunSummary summary = summary_of(job_, past_, outcome);
     if (keeper_) summary.folder = keeper_->path();
     return {std::move(summary), Predictor(best),
@@ -227,6 +244,7 @@ class Sweep {
         if (outcome.state == "failed" && state == State::running) state = State::failed;
       }
       keeper_->save_tables(outcome);
+      save_report(keeper_->path(), job_.runtime);
     } catch (const std::exception& error) {
       if (!keeper_) return;
       job_.runtime.warn(fmt::format("{}. The last good checkpoint is kept", error.what()));

@@ -1,4 +1,5 @@
 // covey resume: goes on with a run that has stopped, or adds trials to it.
+#include <covey/report.h>
 #include <covey/train.h>
 #include <fmt/core.h>
 
@@ -15,6 +16,11 @@ void resume_command(const Program& program, const ResumeArguments& arguments) {
   const bool changes_nothing = arguments.assignments.empty() && arguments.train.empty() &&
                                arguments.valid.empty() && arguments.test.empty();
   if (changes_nothing && holds_complete_run(folder)) {
+    // A run may have been killed between its last table and its report.
+    std::error_code absent;
+    if (std::filesystem::last_write_time(folder / "report.html", absent) <
+        std::filesystem::last_write_time(folder / "run.json"))
+      write_report(folder, program.name);
     program.console.print(fmt::format(
         "The run in {} is complete. To add trials:\n  {}\n", arguments.folder,
         shell_command({program.name, "resume", arguments.folder, "--set", "sweep.trials=N"})));

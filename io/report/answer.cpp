@@ -32,7 +32,8 @@ Html validation_tile(const RunRecord& run, const TrialRecord& trial, const std::
   const bool ranks = metric == run.metric;
   Html detail = trial.count > 1 ? "mean of " + counted(trial.count, "member") : "1 member";
   if (ranks && !std::isnan(trial.deviation))
-    detail = "± " + metric_spread(metric, trial.deviation, trial.mean) + " over " + counted(trial.count, "member");
+    detail = "± " + metric_spread(metric, trial.deviation, trial.mean) + " over " +
+             counted(trial.count, "member");
   return tile("Validation " + metric_name(metric),
               metric_value(metric, ranks ? trial.mean : trial.figure("valid_" + metric)), detail);
 }
@@ -95,11 +96,12 @@ Html best_settings(const RunRecord& run, const TrialRecord& leader) {
     rows += table_row({code(key), value_html(entry.value), run.keys.empty() ? "" : "fixed"});
   }
   if (run.keys.empty())
-    return card("Settings; the best step was " + whole(leader.best_step), table({}, rows, "settings"));
-  return card(fmt::format("Best settings{}: trial {}, at step {}",
-                          run.is_complete() ? "" : " so far", escape(leader.id),
-                          whole(leader.best_step)),
-              table({"Key", "Value", "Searched"}, rows, "settings"));
+    return card("Settings; the best step was " + whole(leader.best_step),
+                table({}, rows, "settings"));
+  return card(
+      fmt::format("Best settings{}: trial {}, at step {}", run.is_complete() ? "" : " so far",
+                  escape(leader.id), whole(leader.best_step)),
+      table({"Key", "Value", "Searched"}, rows, "settings"));
 }
 
 /// As a shell takes it whole, and no program for an option.
@@ -131,19 +133,21 @@ Html commands(const RunRecord& run, std::string_view program) {
                 "commands");
   }
 
-  Html body = has("map50")  ? command("Find objects in new pictures", "predict",
-                                      "<var>PICTURES</var> <span>--out boxes.csv</span> <span>--draw drawn</span>")
-              : has("psnr") ? command("Denoise new pictures", "predict",
-                                      "<var>PICTURES</var> <span>--out denoised</span>")
-                            : command("Predict for new data", "predict", "<var>INPUT</var>");
+  Html body =
+      has("map50")
+          ? command("Find objects in new pictures", "predict",
+                    "<var>PICTURES</var> <span>--out boxes.csv</span> <span>--draw drawn</span>")
+      : has("psnr") ? command("Denoise new pictures", "predict",
+                              "<var>PICTURES</var> <span>--out denoised</span>")
+                    : command("Predict for new data", "predict", "<var>INPUT</var>");
   body += command("Judge it on other data", "evaluate", "<var>DATA</var>");
   if (run.findings && !run.findings->motifs.empty())
     body += command("Write its motifs for the MEME suite", "export", "motifs.meme");
   body += command("Take it to another runtime", "export", "model.onnx");
-  body += note(run.has_ensemble()
-                   ? "These use <code>ensemble.covey</code>. The best member alone is "
-                     "<code>best.covey</code>."
-                   : "These use <code>best.covey</code>.");
+  body +=
+      note(run.has_ensemble() ? "These use <code>ensemble.covey</code>. The best member alone is "
+                                "<code>best.covey</code>."
+                              : "These use <code>best.covey</code>.");
   return card("Use the model", body, "commands");
 }
 
@@ -151,8 +155,10 @@ Html commands(const RunRecord& run, std::string_view program) {
 
 Html answer_part(const RunRecord& run, std::string_view program) {
   const TrialRecord* leader = run.leader();
-  if (leader == nullptr) return note("No trial has a score.") + cards(commands(run, program), "pair");
-  return figures_of(run, *leader) + cards(best_settings(run, *leader) + commands(run, program), "pair");
+  if (leader == nullptr)
+    return note("No trial has a score.") + cards(commands(run, program), "pair");
+  return figures_of(run, *leader) +
+         cards(best_settings(run, *leader) + commands(run, program), "pair");
 }
 
 }  // namespace covey::io::report

@@ -51,7 +51,9 @@ double Axis::share(double value) const {
 Axis linear_axis(double low, double high, Html title) {
   const double largest = std::max(std::abs(low), std::abs(high));
   const bool has_width = high - low > std::max(largest * 1e-6, 1e-100);
-  const double margin = has_width ? kAxisMargin * (high - low) : largest > 1e-100 ? largest / 10 : 1;
+  const double margin = has_width          ? kAxisMargin * (high - low)
+                        : largest > 1e-100 ? largest / 10
+                                           : 1;
   Axis axis{.title = std::move(title), .low = low - margin, .high = high + margin};
   const double step = round_step((axis.high - axis.low) / (kMostTicks + 1));
   const double first = std::ceil(axis.low / step);
@@ -135,8 +137,8 @@ void Chart::line(std::span<const Point> points, std::string_view style, const Ht
     path += fmt::format("{}{:.1f} {:.1f}", path.empty() ? 'M' : ' ', x, y);
   }
   const bool lone = points.size() == 1;
-  lines_ += fmt::format("<path class=\"{} {}\" d=\"{}{}\">{}</path>\n", lone ? "dot" : "line", style,
-                        path, lone ? "h0" : "", hinted(hint));
+  lines_ += fmt::format("<path class=\"{} {}\" d=\"{}{}\">{}</path>\n", lone ? "dot" : "line",
+                        style, path, lone ? "h0" : "", hinted(hint));
 }
 
 void Chart::dots(std::span<const Point> points, std::string_view style,

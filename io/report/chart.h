@@ -47,7 +47,8 @@ class Chart {
   void line(std::span<const Point> points, std::string_view style, const Html& hint = "");
   /// A point beyond the vertical axis is an arrowhead at its end. With a hint for each point they
   /// are an element each; without, any number cost little.
-  void dots(std::span<const Point> points, std::string_view style, std::span<const Html> hints = {});
+  void dots(std::span<const Point> points, std::string_view style,
+            std::span<const Html> hints = {});
   /// Crosses at the top or the bottom, for what has no score.
   void crosses(std::span<const double> xs, bool at_top);
 

@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 #include <cmath>
+#include <functional>
 #include <map>
 
 #include "io/report/sections.h"
@@ -18,13 +18,15 @@ constexpr int kShades = 10;
 
 std::vector<double> rows_by_class(const Findings& findings) {
   std::vector<double> totals(findings.classes.size());
-  for (const Confusion& cell : findings.confusion) totals[cell.truth] += static_cast<double>(cell.rows);
+  for (const Confusion& cell : findings.confusion)
+    totals[cell.truth] += static_cast<double>(cell.rows);
   return totals;
 }
 
 /// From 1 to kShades. The root lets rare mistakes show beside the diagonal.
 int shade_of(const Confusion& cell, const std::vector<double>& totals) {
-  return static_cast<int>(std::ceil(kShades * std::sqrt(static_cast<double>(cell.rows) / totals[cell.truth])));
+  return static_cast<int>(
+      std::ceil(kShades * std::sqrt(static_cast<double>(cell.rows) / totals[cell.truth])));
 }
 
 Html counts_svg(const Findings& findings, const std::vector<double>& totals) {
@@ -38,22 +40,23 @@ Html counts_svg(const Findings& findings, const std::vector<double>& totals) {
   Html marks;
   for (std::size_t i = 0; i < count; ++i) {
     const Html label = escape_short(findings.classes[i], kLongestClassLabel);
-    marks += fmt::format(R"svg(<text class="end" x="-6" y="{0}">{1}</text>)svg"
-                         R"svg(<text class="start" transform="rotate(-90)" x="6" y="{0}">{1}</text>)svg"
-                         "\n",
-                         i * side + side / 2 + 4, label);
+    marks +=
+        fmt::format(R"svg(<text class="end" x="-6" y="{0}">{1}</text>)svg"
+                    R"svg(<text class="start" transform="rotate(-90)" x="6" y="{0}">{1}</text>)svg"
+                    "\n",
+                    i * side + side / 2 + 4, label);
   }
   for (const Confusion& cell : findings.confusion) {
     const int shade = shade_of(cell, totals);
-    marks += fmt::format(
-        R"(<g><title>{} as {}: {}</title><rect x="{}" y="{}" width="{}" height="{}" )"
-        R"(fill-opacity="{}"/><text class="{}" x="{}" y="{}">{}</text></g>)"
-        "\n",
-        escape(findings.classes[cell.truth]), escape(findings.classes[cell.predicted]),
-        percent(static_cast<double>(cell.rows) / totals[cell.truth]), cell.predicted * side,
-        cell.truth * side, side - 1, side - 1, shade * shade / 100.0 + (shade < 5 ? 0.03 : 0),
-        shade > 8 ? "on-dark" : "count", cell.predicted * side + side / 2,
-        cell.truth * side + side / 2 + 4, cell.rows);
+    marks +=
+        fmt::format(R"(<g><title>{} as {}: {}</title><rect x="{}" y="{}" width="{}" height="{}" )"
+                    R"(fill-opacity="{}"/><text class="{}" x="{}" y="{}">{}</text></g>)"
+                    "\n",
+                    escape(findings.classes[cell.truth]), escape(findings.classes[cell.predicted]),
+                    percent(static_cast<double>(cell.rows) / totals[cell.truth]),
+                    cell.predicted * side, cell.truth * side, side - 1, side - 1,
+                    shade * shade / 100.0 + (shade < 5 ? 0.03 : 0), shade > 8 ? "on-dark" : "count",
+                    cell.predicted * side + side / 2, cell.truth * side + side / 2 + 4, cell.rows);
   }
   return fmt::format(
       R"svg(<svg class="chart matrix" viewBox="-{0} -{0} {1} {1}" style="max-width:{2}px" role="img" )svg"
@@ -121,9 +124,9 @@ Html confusion_cards(const Findings& findings) {
                                                    ? counts_svg(findings, totals)
                                                    : map_svg(findings, totals));
   if (findings.classes.size() <= 2) return matrix;
-  return matrix + card("Commonest mistakes", mistakes_of(findings, totals) +
-                                                 "<h3>Hardest classes</h3>\n" +
-                                                 weakest_of(findings, totals));
+  return matrix +
+         card("Commonest mistakes", mistakes_of(findings, totals) + "<h3>Hardest classes</h3>\n" +
+                                        weakest_of(findings, totals));
 }
 
 }  // namespace covey::io::report

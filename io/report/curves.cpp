@@ -65,7 +65,8 @@ std::vector<Strand> strands_of(const RunRecord& run) {
     for (const MemberRecord& member : trial.members) strands.push_back({member.id, {&member, 1}});
   }
   std::erase_if(strands, [](const Strand& strand) {
-    return std::ranges::all_of(strand.members, [](const auto& each) { return each.curves.empty(); });
+    return std::ranges::all_of(strand.members,
+                               [](const auto& each) { return each.curves.empty(); });
   });
   return strands;
 }
@@ -78,9 +79,9 @@ Html curve_card(const std::vector<Strand>& strands, const std::string& column,
   std::vector<double> kept;
   double last_step = 0;
   for (const Strand& strand : strands) {
-    const auto& curve = curves.emplace_back(
-        thinned(mean_curve(strand.members, column),
-                strand.style == "rest" ? kMostGreyPoints : kMostCurvePoints));
+    const auto& curve =
+        curves.emplace_back(thinned(mean_curve(strand.members, column),
+                                    strand.style == "rest" ? kMostGreyPoints : kMostCurvePoints));
     for (const auto& [step, value] : curve) {
       values.push_back(value);
       last_step = std::max(last_step, step);
@@ -90,9 +91,8 @@ Html curve_card(const std::vector<Strand>& strands, const std::string& column,
   if (std::ranges::none_of(curves, [](const auto& curve) { return curve.size() > 1; })) return "";
   Axis steps = linear_axis(0, last_step, "step");
   steps.low = 0;
-  std::erase_if(steps.ticks, [](const Axis::Tick& tick) {
-    return tick.value != std::round(tick.value);
-  });
+  std::erase_if(steps.ticks,
+                [](const Axis::Tick& tick) { return tick.value != std::round(tick.value); });
   Chart chart(steps, score_axis(metric, values, kept, metric_name(metric)), 240);
   for (std::size_t i = strands.size(); i-- > 0;)
     chart.line(curves[i], strands[i].style, escape(strands[i].name));
@@ -124,7 +124,8 @@ Html curves_part(const RunRecord& run) {
 
   Html charts = curve_card(shown, "train_loss", "loss", "Training loss");
   const std::string headline = run.metrics.empty() ? "loss" : run.metrics.front();
-  for (const std::string& metric : {std::string("loss"), run.metric == "loss" ? headline : run.metric})
+  for (const std::string& metric :
+       {std::string("loss"), run.metric == "loss" ? headline : run.metric})
     charts += curve_card(shown, "valid_" + metric, metric, "Validation " + metric_name(metric));
   if (charts.empty()) {
     return note(run.is_complete() ? "Each member was validated once, so there are no curves. A "
@@ -132,8 +133,8 @@ Html curves_part(const RunRecord& run) {
                                   : "No member has been validated twice yet.");
   }
   const bool means = run.trials.size() > 1 && run.trials.front().members.size() > 1;
-  return (means ? note("Each curve is the mean of a trial’s members.") : "") + (shown.size() > 1 ? legend(items) : "") +
-         cards(charts, "wide");
+  return (means ? note("Each curve is the mean of a trial’s members.") : "") +
+         (shown.size() > 1 ? legend(items) : "") + cards(charts, "wide");
 }
 
 }  // namespace covey::io::report

@@ -29,21 +29,24 @@ struct Placing {
 
   /// Steps of the golden ratio spread any number of dots evenly, and leave the best in the middle.
   double x(std::size_t rank) const {
-    return centres[rank] + jitter * std::remainder(static_cast<double>(rank) * std::numbers::phi, 1);
+    return centres[rank] +
+           jitter * std::remainder(static_cast<double>(rank) * std::numbers::phi, 1);
   }
 };
 
 Placing place_by_number(std::vector<double> xs, const SpecEntry& entry) {
   constexpr double kRatioOfLogGrid = 50;
   auto [low, high] = std::ranges::minmax(xs);
-  const bool listed = !entry.sampler || entry.sampler == Sampler::grid || entry.sampler == Sampler::choice;
+  const bool listed =
+      !entry.sampler || entry.sampler == Sampler::grid || entry.sampler == Sampler::choice;
   if (!listed) {
     low = std::min(low, entry.value.list()[0].real());
     high = std::max(high, entry.value.list()[1].real());
   }
   const bool logarithmic =
       entry.sampler == Sampler::log_uniform || (listed && high > kRatioOfLogGrid * low);
-  return {logarithmic ? log_axis(low, high, "value") : linear_axis(low, high, "value"), std::move(xs)};
+  return {logarithmic ? log_axis(low, high, "value") : linear_axis(low, high, "value"),
+          std::move(xs)};
 }
 
 Placing place_by_category(const RunRecord& run, std::size_t key,
@@ -62,7 +65,8 @@ Placing place_by_category(const RunRecord& run, std::size_t key,
   if (!fit) placing.key = "<ol class=\"note\">" + placing.key + "</ol>\n";
   placing.axis = category_axis(labels, "value");
   if (run.trials.size() > values.size()) placing.jitter = 0.5;
-  for (const TrialRecord& trial : run.trials) placing.centres.push_back(places.at(trial.settings[key]));
+  for (const TrialRecord& trial : run.trials)
+    placing.centres.push_back(places.at(trial.settings[key]));
   return placing;
 }
 
@@ -82,7 +86,8 @@ Placing place_trials(const RunRecord& run, std::size_t key) {
   const SpecEntry entry = found == run.spec.end() ? SpecEntry() : found->second;
   const bool few = entry.sampler == Sampler::grid || entry.sampler == Sampler::choice ||
                    entry.sampler == Sampler::integer;
-  if (!few || values.size() > kMostNumberCategories) return place_by_number(std::move(numbers), entry);
+  if (!few || values.size() > kMostNumberCategories)
+    return place_by_number(std::move(numbers), entry);
   std::ranges::sort(values, {}, number_in);
   return place_by_category(run, key, values);
 }
@@ -101,7 +106,8 @@ double sway_of(const RunRecord& run, const Placing& placing) {
   std::vector<std::size_t> thirds;
   for (std::size_t i = 0; i < run.trials.size(); ++i) {
     if (mark_of(run, run.trials[i]).empty()) continue;
-    thirds.push_back(static_cast<std::size_t>(std::clamp(3 * placing.axis.share(placing.centres[i]), 0.0, 2.0)));
+    thirds.push_back(
+        static_cast<std::size_t>(std::clamp(3 * placing.axis.share(placing.centres[i]), 0.0, 2.0)));
   }
   const auto count = static_cast<double>(thirds.size());
   std::map<std::size_t, Point> sums;
@@ -115,7 +121,8 @@ double sway_of(const RunRecord& run, const Placing& placing) {
   return sway;
 }
 
-Html effect_card(const RunRecord& run, std::size_t key, const Placing& placing, const Axis& scores) {
+Html effect_card(const RunRecord& run, std::size_t key, const Placing& placing,
+                 const Axis& scores) {
   Chart chart(placing.axis, scores, 210);
   std::vector<double> diverged;
   for (std::size_t i = 0; i < run.trials.size(); ++i) {
@@ -166,7 +173,8 @@ Html effects_part(const RunRecord& run) {
   if (marks.contains("rest"))
     items += legend_item("round rest", run.is_complete() ? "pruned" : "not trained to the end");
   if (marks.contains("bad")) items += "<li><em>×</em> diverged";
-  if (std::ranges::any_of(scores, [&](double score) { return score < axis.low || score > axis.high; }))
+  if (std::ranges::any_of(scores,
+                          [&](double score) { return score < axis.low || score > axis.high; }))
     items += fmt::format("<li>{} off the scale", run.metric == "loss" ? "∧" : "∨");
 
   std::multimap<double, Html, std::greater<>> by_sway;
@@ -176,9 +184,9 @@ Html effects_part(const RunRecord& run) {
   }
   Html charts;
   for (const auto& [sway, chart] : by_sway) charts += chart;
-  return note(fmt::format("Each dot is a trial, and {} is better.{}",
-                          run.metric == "loss" ? "lower" : "higher",
-                          run.keys.size() > 1 ? " The keys that seem to matter most come first." : "")) +
+  return note(fmt::format(
+             "Each dot is a trial, and {} is better.{}", run.metric == "loss" ? "lower" : "higher",
+             run.keys.size() > 1 ? " The keys that seem to matter most come first." : "")) +
          legend(items) + cards(charts, "wide");
 }
 

@@ -45,7 +45,8 @@ Html denoised_cards(const Findings& findings) {
   for (const Denoised& each : findings.denoised) {
     const auto picture = [](const std::string& url, std::string_view name, const Html& psnr) {
       return fmt::format(
-          "<figure><img src=\"{0}\" alt=\"{1}\"><figcaption>{1} <span>{2}</span></figcaption></figure>\n",
+          "<figure><img src=\"{0}\" alt=\"{1}\"><figcaption>{1} "
+          "<span>{2}</span></figcaption></figure>\n",
           escape(url), name, psnr);
     };
     all += card(escape(each.name),
@@ -67,9 +68,11 @@ Html boxes_svg(const Detected& each, const std::vector<std::string>& classes) {
   };
   Html marks;
   for (const Box& box : each.truth) marks += rectangle(box, "truth", ", as labelled");
-  for (const Box& box : each.found) marks += rectangle(box, "found", fmt::format(" {:.2f}", box.score));
+  for (const Box& box : each.found)
+    marks += rectangle(box, "found", fmt::format(" {:.2f}", box.score));
   const float letter = static_cast<float>(each.width) / 28;
-  for (const Box& box : std::span(each.found).first(std::min(each.found.size(), kMostLabelledBoxes))) {
+  for (const Box& box :
+       std::span(each.found).first(std::min(each.found.size(), kMostLabelledBoxes))) {
     const bool at_right = box.left > 0.7F * static_cast<float>(each.width);
     marks += fmt::format(R"(<text class="{}" x="{:.1f}" y="{:.1f}">{} {:.2f}</text>)",
                          at_right ? "end" : "start",
@@ -91,15 +94,18 @@ Html detected_cards(const Findings& findings) {
   for (const Detected& each : findings.detected) {
     for (const Box& box : each.found) labels.insert(box.label);
     for (const Box& box : each.truth) labels.insert(box.label);
-    all += card(escape(each.name),
-                boxes_svg(each, findings.classes) +
-                    note(fmt::format("{} found, {} labelled", each.found.size(), each.truth.size())));
+    all +=
+        card(escape(each.name),
+             boxes_svg(each, findings.classes) +
+                 note(fmt::format("{} found, {} labelled", each.found.size(), each.truth.size())));
   }
   Html items =
       legend_item("ink", R"(<label>found <input type="checkbox" id="found" checked></label>)") +
-      legend_item("ink dashed", R"(<label>labelled <input type="checkbox" id="truth" checked></label>)");
+      legend_item("ink dashed",
+                  R"(<label>labelled <input type="checkbox" id="truth" checked></label>)");
   for (const int label : labels)
-    items += legend_item(fmt::format("round c{}", label % kBoxColours), escape(findings.classes[label]));
+    items +=
+        legend_item(fmt::format("round c{}", label % kBoxColours), escape(findings.classes[label]));
   return legend(items) + cards(all, "wide");
 }
 
@@ -110,12 +116,13 @@ Html describe_sample(const Findings& findings) {
   const Html all = counted(findings.total, fmt::format("{} {}", tested ? "test" : "validation",
                                                        pictures ? "picture" : "row"));
   const bool some = findings.rows < findings.total;
-  Html text = fmt::format("This is {}{} on {}{} {}{}.", tested ? "" : "member ", code(findings.model),
-                          some ? whole(findings.rows) + " of " : "", tested ? "the" : "its", all,
-                          some ? ", drawn at random" : "");
+  Html text = fmt::format("This is {}{} on {}{} {}{}.", tested ? "" : "member ",
+                          code(findings.model), some ? whole(findings.rows) + " of " : "",
+                          tested ? "the" : "its", all, some ? ", drawn at random" : "");
   if (!tested) text += " It did not train on them, but was chosen by them.";
   if (!tested && findings.shuffles) text += " The negatives are shuffles of the positives.";
-  if (!findings.denoised.empty()) text += " Of a large picture, only the middle is shown and scored.";
+  if (!findings.denoised.empty())
+    text += " Of a large picture, only the middle is shown and scored.";
   return note(text);
 }
 

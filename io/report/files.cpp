@@ -12,7 +12,7 @@
 namespace covey::io::report {
 
 std::string read_text(const std::filesystem::path& file) {
-  ByteReader reader(file);
+  ByteReader reader(file, ByteReader::Growth::limited);
   std::string text;
   for (std::string_view block = reader.next(); !block.empty(); block = reader.next()) text += block;
   return text;
@@ -59,9 +59,10 @@ bool CsvRows::next() {
   if (text_.find_first_not_of("\r\n", place_) == std::string::npos) return false;
   read_row();
   if (cells_.size() == header_.size()) return true;
-  throw InputError(fmt::format(
-      "{}: row {} has {} cells, but the header has {}; was the file edited, or copied only in part?",
-      file_.string(), row_, cells_.size(), header_.size()));
+  throw InputError(
+      fmt::format("{}: row {} has {} cells, but the header has {}; was the file edited, or copied "
+                  "only in part?",
+                  file_.string(), row_, cells_.size(), header_.size()));
 }
 
 std::string_view CsvRows::operator[](std::string_view column) const {

@@ -87,10 +87,9 @@ Findings findings_from(const nlohmann::json& root) {
                                  each.at("noisy_psnr"), each.at("denoised_psnr")});
   }
   for (const nlohmann::json& each : list("detected")) {
-    findings.detected.push_back({each.at("name"), picture_from(each.at("picture")),
-                                 each.at("width"), each.at("height"),
-                                 boxes_from(each.at("found"), findings),
-                                 boxes_from(each.at("truth"), findings)});
+    findings.detected.push_back(
+        {each.at("name"), picture_from(each.at("picture")), each.at("width"), each.at("height"),
+         boxes_from(each.at("found"), findings), boxes_from(each.at("truth"), findings)});
   }
   return findings;
 }

@@ -52,11 +52,11 @@ struct Detected {
 
 /// Each task fills the parts that suit it.
 struct Findings {
-  std::string model{};    ///< "ensemble.covey", "best.covey", or a member's id.
-  std::string split{};    ///< "test" or "valid".
-  std::int64_t rows = 0;  ///< The sample that the figures are of ...
+  std::string model{};     ///< "ensemble.covey", "best.covey", or a member's id.
+  std::string split{};     ///< "test" or "valid".
+  std::int64_t rows = 0;   ///< The sample that the figures are of ...
   std::int64_t total = 0;  ///< ... and the rows that it was drawn from.
-  bool shuffles = false;  ///< Whether the negatives are shuffles of the positives.
+  bool shuffles = false;   ///< Whether the negatives are shuffles of the positives.
   bool rna = false;
   std::vector<std::string> classes{};
 

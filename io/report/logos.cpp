@@ -40,9 +40,9 @@ Html logo_svg(const Logo& logo, std::string_view alphabet) {
       const double height = column[base] * bits * kHeightOfBit;
       if (!(height >= kLeastLetterHeight)) continue;
       top -= height;
-      letters += fmt::format(R"svg(<use href="#{}" transform="matrix({} 0 0 {:.3f} {} {:.1f})"/>)svg",
-                             alphabet[base], kLetterWidth / 100, height / 100,
-                             kLetterWidth * static_cast<double>(position), top);
+      letters += fmt::format(
+          R"svg(<use href="#{}" transform="matrix({} 0 0 {:.3f} {} {:.1f})"/>)svg", alphabet[base],
+          kLetterWidth / 100, height / 100, kLetterWidth * static_cast<double>(position), top);
     }
   }
   const double width = kLetterWidth * static_cast<double>(logo.columns.size());

@@ -28,8 +28,10 @@ Html title_of(const RunRecord& run) {
   std::filesystem::path path = paths.front().text();
   if (!path.has_filename()) path = path.parent_path();
   // Many sets have a folder called that.
-  if (path.filename() == "train") path = path.parent_path().filename() / "train";
-  else path = path.filename();
+  if (path.filename() == "train")
+    path = path.parent_path().filename() / "train";
+  else
+    path = path.filename();
   return fmt::format("{} <span>on {}{}</span>", name, escape(path.string()),
                      paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "");
 }
@@ -111,10 +113,10 @@ std::string format_page(const RunRecord& run, std::string_view program) {
     sections += section(id, title, body);
   }
   const Html title = title_of(run);
-  const Html origin = run.text("id").empty()
-                          ? "covey"
-                          : fmt::format("Run {} · covey {}", escape(run.text("id")),
-                                        escape(run.text("version")));
+  const Html origin =
+      run.text("id").empty()
+          ? "covey"
+          : fmt::format("Run {} · covey {}", escape(run.text("id")), escape(run.text("version")));
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>

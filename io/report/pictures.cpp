@@ -25,7 +25,8 @@ std::string data_url(std::string_view type, std::span<const std::byte> bytes) {
   for (std::size_t first = 0; first < bytes.size(); first += 3) {
     const std::size_t count = std::min<std::size_t>(bytes.size() - first, 3);
     const std::uint32_t group = number_at(bytes, first, count, ByteOrder::big) << 8 * (3 - count);
-    for (std::size_t i = 0; i < 4; ++i) url += i <= count ? kDigits[group >> (18 - 6 * i) & 63] : '=';
+    for (std::size_t i = 0; i < 4; ++i)
+      url += i <= count ? kDigits[group >> (18 - 6 * i) & 63] : '=';
   }
   return url;
 }

@@ -140,7 +140,8 @@ RunRecord read_record(const std::filesystem::path& folder) {
   const bool held = is_locked(folder);
   if (is_there(folder / kRunFile)) record.fields = read_run_file(folder);
   record.state = record.text("state");
-  if (record.state.empty() || record.state == "pending" || record.state == "running") record.state = held ? "running" : "stopped";
+  if (record.state.empty() || record.state == "pending" || record.state == "running")
+    record.state = held ? "running" : "stopped";
 
   record.spec_text = read_text(folder / kSpecFile);
   record.spec = read_spec(folder / kSpecFile);

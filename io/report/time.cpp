@@ -50,7 +50,8 @@ Html time_part(const RunRecord& run) {
   const Value& workers = field_of(run.fields, "workers");
   const std::size_t count = workers.is_list() ? workers.list().size() : 1;
   return "<div class=\"bar\">" + bar + "</div>\n" + table({}, rows, "stages") +
-         (count > 1 ? note(fmt::format("Of the {} workers, the slowest counts in each.", count)) : "");
+         (count > 1 ? note(fmt::format("Of the {} workers, the slowest counts in each.", count))
+                    : "");
 }
 
 }  // namespace covey::io::report

@@ -50,7 +50,8 @@ Html trials_part(const RunRecord& run) {
   if (states) header.emplace_back("State");
   header.push_back(two_lines("validation", metric_name(run.metric)));
   if (spreads) header.emplace_back("± std");
-  for (const std::string& name : others) header.push_back(two_lines("validation", metric_name(name)));
+  for (const std::string& name : others)
+    header.push_back(two_lines("validation", metric_name(name)));
   if (tests) header.push_back(two_lines("test", metric_name(tested)));
   header.push_back(two_lines("best", "step"));
   for (const std::string& key : run.keys) {
@@ -73,7 +74,8 @@ Html trials_part(const RunRecord& run) {
     rows += table_row(cells);
   }
 
-  Html remark = fmt::format("{}, ranked by validation {}.", count_states(run), metric_name(run.metric));
+  Html remark =
+      fmt::format("{}, ranked by validation {}.", count_states(run), metric_name(run.metric));
   if (spreads) {
     remark +=
         " That is the mean of a trial’s members at its best step; the other figures are means with "
@@ -82,9 +84,11 @@ Html trials_part(const RunRecord& run) {
   if (any([](const TrialRecord& trial) { return trial.state == "pruned"; }))
     remark += " A pruned trial was stopped early, and has its best score until then.";
   if (run.trials.size() > kMostTrialRows)
-    remark += fmt::format(" These are the best {}; <code>trials.csv</code> has all.", whole(kMostTrialRows));
+    remark += fmt::format(" These are the best {}; <code>trials.csv</code> has all.",
+                          whole(kMostTrialRows));
   return note(remark) + table(header, rows, "sortable") +
-         (run.trials.size() > 30 ? "<p class=\"note on-paper\">Only the first 30 are printed.</p>\n" : "");
+         (run.trials.size() > 30 ? "<p class=\"note on-paper\">Only the first 30 are printed.</p>\n"
+                                 : "");
 }
 
 }  // namespace covey::io::report

@@ -17,7 +17,8 @@ class ReportCommand : public Workspace {
   }
 
   /// Of a run of one step, on the same data for training and test.
-  void train_briefly(const std::string& model, const std::string& data, const Words& settings) const {
+  void train_briefly(const std::string& model, const std::string& data,
+                     const Words& settings) const {
     Words arguments{"train", model, "--train", data, "--test", data, "--out", "run"};
     for (const std::string& setting : settings + Words{"train.steps=1", "train.batch=2"})
       arguments = arguments + Words{"--set", setting};
@@ -27,8 +28,9 @@ class ReportCommand : public Workspace {
   void write_pictures(int height, int width) const {
     std::filesystem::create_directory(folder / "set");
     for (int i = 0; i < 3; ++i) {
-      write_image(folder / fmt::format("set/<{}>.png", i),
-                  {{{height, width, 1}, std::vector(std::size_t{1} * height * width, 0.4F + i / 10.0F)}});
+      write_image(
+          folder / fmt::format("set/<{}>.png", i),
+          {{{height, width, 1}, std::vector(std::size_t{1} * height * width, 0.4F + i / 10.0F)}});
     }
   }
 };
@@ -67,7 +69,8 @@ TEST_F(ReportCommand, WithoutTestDataAMemberIsShownOnRowsThatItDidNotTrainOn) {
 
 TEST_F(ReportCommand, ADenoisersNoiseIsOfTheSpecsStrength) {
   write_pictures(40, 140);
-  train_briefly("dncnn", "set", {"model.depth=3", "model.width=0.1", "data.patch=8", "data.noise=25.5"});
+  train_briefly("dncnn", "set",
+                {"model.depth=3", "model.width=0.1", "data.patch=8", "data.noise=25.5"});
   const nlohmann::json shown = findings()["denoised"];
   ASSERT_EQ(shown.size(), 3);
   EXPECT_NEAR(shown[0]["noisy_psnr"].get<double>(), 20, 0.3);
@@ -78,10 +81,12 @@ TEST_F(ReportCommand, ADetectorsBoxesAreInTheirPicturesOwnPixels) {
   write_pictures(60, 90);
   folder.write("set/boxes.csv",
                "image,class,xmin,ymin,xmax,ymax\n<0>.png,<i>,10,10,80,50\n<1>.png,<i>,5,5,40,50\n");
-  train_briefly("yolo", "set", {"data.size=32", "model.depth=18", "model.width=0.05", "model.anchors=1"});
-  EXPECT_THAT(read("run/report.html"),
-              AllOf(HasSubstr("viewBox=\"0 0 90 60\""),
-                    HasSubstr("x=\"10.0\" y=\"10.0\" width=\"70.0\" height=\"40.0\"><title>&lt;i&gt;")));
+  train_briefly("yolo", "set",
+                {"data.size=32", "model.depth=18", "model.width=0.05", "model.anchors=1"});
+  EXPECT_THAT(
+      read("run/report.html"),
+      AllOf(HasSubstr("viewBox=\"0 0 90 60\""),
+            HasSubstr("x=\"10.0\" y=\"10.0\" width=\"70.0\" height=\"40.0\"><title>&lt;i&gt;")));
 }
 
 TEST_F(ReportCommand, AReportThatCannotBeWrittenFailsNoRun) {
@@ -90,6 +95,19 @@ TEST_F(ReportCommand, AReportThatCannotBeWrittenFailsNoRun) {
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.err, HasSubstr("the report will not show what the model learned"));
   EXPECT_THAT(read("run/report.html"), HasSubstr("Best settings"));
+}
+
+TEST_F(ReportCommand, AFailedRunLeavesAPageThatSaysWhy) {
+  EXPECT_EQ(covey(training({"--out", "run", "--set", "optimizer.lr=1e30"})).status, 1);
+  EXPECT_THAT(read("run/report.html"),
+              AllOf(HasSubstr("This run failed"), HasSubstr("every member diverged")));
+}
+
+TEST_F(ReportCommand, ResumingACompleteRunWritesTheReportThatItLacks) {
+  output_of(training({"--out", "run"}));
+  std::filesystem::remove(folder / "run/report.html");
+  output_of({"resume", "run"});
+  EXPECT_THAT(read("run/report.html"), HasSubstr("Use the model"));
 }
 
 TEST_F(ReportCommand, RefusesAFolderWithoutARun) {

@@ -76,14 +76,16 @@ TEST_F(Report, GivesTheAnswerBeforeTheDetails) {
                  {"test.ensemble.rows", 1000},
                  {"test.ensemble.auc", 0.93}});
   const std::string html = page();
-  EXPECT_THAT(html.substr(0, html.find("<section")),
-              AllOf(HasSubstr("<title>net on peaks.fa</title>"),
-                    HasSubstr("<h3>Test AUC</h3><b>0.9300</b><p>ensemble; best member 0.9100"),
-                    HasSubstr("trial t001, at step 200"), HasSubstr("<b>0.0123</b><td>0.0001 to 1, log"),
-                    HasSubstr("covey predict " + folder.path().string())));
-  EXPECT_THAT(html, AllOf(HasSubstr("1 complete, 1 diverged and 1 pruned"), HasSubstr("(log scale)"),
-                          HasSubstr("80.0%"), HasSubstr("default-src 'none'"),
-                          Not(HasSubstr("nan")), Not(HasSubstr("inf"))));
+  EXPECT_THAT(
+      html.substr(0, html.find("<section")),
+      AllOf(HasSubstr("<title>net on peaks.fa</title>"),
+            HasSubstr("<h3>Test AUC</h3><b>0.9300</b><p>ensemble; best member 0.9100"),
+            HasSubstr("trial t001, at step 200"), HasSubstr("<b>0.0123</b><td>0.0001 to 1, log"),
+            HasSubstr("covey predict " + folder.path().string())));
+  EXPECT_THAT(html,
+              AllOf(HasSubstr("1 complete, 1 diverged and 1 pruned"), HasSubstr("(log scale)"),
+                    HasSubstr("80.0%"), HasSubstr("default-src 'none'"), Not(HasSubstr("nan")),
+                    Not(HasSubstr("inf"))));
 }
 
 TEST_F(Report, WithoutTestDataItSaysWhatItsFiguresAre) {
@@ -94,9 +96,9 @@ TEST_F(Report, WithoutTestDataItSaysWhatItsFiguresAre) {
 TEST_F(Report, AnUnfinishedRunOffersNoModelAndNoFormerFindings) {
   store({.model = "best.covey", .split = "test", .roc = {{0, 0}, {1, 1}}});
   EXPECT_THAT(page(), HasSubstr("ROC curve"));
-  for (const auto& [state, words] : {std::pair("interrupted", "was interrupted"),
-                                     std::pair("failed", "This run failed"),
-                                     std::pair("running", "stopped before its end")}) {
+  for (const auto& [state, words] :
+       {std::pair("interrupted", "was interrupted"), std::pair("failed", "This run failed"),
+        std::pair("running", "stopped before its end")}) {
     fields["state"] = state;
     EXPECT_THAT(page(), AllOf(HasSubstr(words), HasSubstr("so far"), HasSubstr("covey resume"),
                               Not(HasSubstr("covey predict")), Not(HasSubstr("ROC curve"))));
@@ -177,12 +179,14 @@ TEST_F(Report, ManyClassesBecomeAMapWithTheirMistakesListed) {
   }
   findings.confusion.push_back({7, 42, 2});
   store(findings);
-  EXPECT_THAT(page(), AllOf(HasSubstr("M42 7h1v1h-1z"), HasSubstr("<th>kind7<td>kind42<td>2<td>25.0%"),
-                            HasSubstr("<th>kind7<td>8<td>75.0%"), Not(HasSubstr("kind99"))));
+  EXPECT_THAT(page(),
+              AllOf(HasSubstr("M42 7h1v1h-1z"), HasSubstr("<th>kind7<td>kind42<td>2<td>25.0%"),
+                    HasSubstr("<th>kind7<td>8<td>75.0%"), Not(HasSubstr("kind99"))));
 }
 
 TEST_F(Report, ALettersHeightIsItsShareOfTheColumnsInformation) {
-  store({.rna = true, .motifs = {{"m", -1, 9, {{0, 0, 0, 1}, {0.5, 0.5, 0, 0}, {.25, .25, .25, .25}}}}});
+  store({.rna = true,
+         .motifs = {{"m", -1, 9, {{0, 0, 0, 1}, {0.5, 0.5, 0, 0}, {.25, .25, .25, .25}}}}});
   const std::string html = page();
   EXPECT_THAT(html, AllOf(HasSubstr("#U\" transform=\"matrix(0.2 0 0 0.600 0 0.0)"),
                           HasSubstr("#C\" transform=\"matrix(0.2 0 0 0.150 20 30.0)"),
@@ -201,14 +205,16 @@ TEST_F(Report, DamagedFindingsCostOnlyTheirOwnPart) {
 }
 
 TEST_F(Report, RefusesWhatIsNoRunAndATableThatIsCutShort) {
-  EXPECT_THAT(short_refusal([&] { read_record(folder / "none"); }), StartsWith("none: no such folder"));
+  EXPECT_THAT(short_refusal([&] { read_record(folder / "none"); }),
+              StartsWith("none: no such folder"));
   folder.write("members.csv", "member,state,valid_loss\r\nt000.f0.s0,complete,1\r\nt001.f0");
   EXPECT_THAT(short_refusal([&] { page(); }), StartsWith("members.csv: row 3 has 1 cells"));
 }
 
 TEST(ReportAxis, HasRoundTicksThatDifferWhateverItsRange) {
   EXPECT_THAT(labels_of(linear_axis(0, 20000, "")), ElementsAre("0", "5k", "10k", "15k", "20k"));
-  EXPECT_THAT(labels_of(log_axis(1e-15, 1e-3, "")), ElementsAre("1e-3", "1e-6", "1e-9", "1e-12", "1e-15"));
+  EXPECT_THAT(labels_of(log_axis(1e-15, 1e-3, "")),
+              ElementsAre("1e-3", "1e-6", "1e-9", "1e-12", "1e-15"));
   for (const auto& [low, high] :
        {Point{0, 0}, {0.69314, 0.69316}, {-3e30, 1e30}, {5, 5}, {1e-9, 1.002e-9}, {1e5, 1e5 + 3}}) {
     std::vector<Html> labels = labels_of(log_axis(low, high, ""));
