@@ -121,7 +121,8 @@ class PeakColumnFinder {
       return column_number(cell_at(row, 1)) && length_of(row) >= 0 &&
              !is_spelled_with_bases(cell_at(row, 0));
     };
-    if (rows_.empty() || header_->width < 3 || !mostly(has_interval)) return false;
+    if (rows_.empty()) return is_named_;
+    if (header_->width < 3 || !mostly(has_interval)) return false;
     // A trained model remembers its column of sequences, and may yet be given peaks.
     if (!options_->sequence_column.empty() && options_->genome.empty()) return false;
     return !first_column([&](std::size_t column) { return holds_sequences(column); });
@@ -306,15 +307,21 @@ void skip_browser_lines(LineReader& lines) {
 
 std::optional<std::int64_t> parse_coordinate(std::string_view cell) {
   constexpr double kBeyondAnyGenome = 1e15;
-  // A spreadsheet's 1.23E+08 has lost digits, whereas R's 1e+05 is exact.
-  if (!opens_with_digit(cell) || cell.find('E') != std::string_view::npos) return std::nullopt;
+  if (!opens_with_digit(cell)) return std::nullopt;
   double largest = -1;  // "1.000" and "1,000" are both a thousand.
   for (const DecimalMark mark : {DecimalMark::point, DecimalMark::comma}) {
     const double number = parse_number(cell, mark).value_or(-1);
     if (number == std::floor(number)) largest = std::max(largest, number);
   }
   if (largest < 0 || largest >= kBeyondAnyGenome) return std::nullopt;
-  return static_cast<std::int64_t>(largest);
+  const auto number = static_cast<std::int64_t>(largest);
+  // A spreadsheet's 1.23E+08 has lost digits, whereas R writes 1e+05 only where that is exact.
+  const std::size_t exponent = cell.find('E');
+  if (exponent != std::string_view::npos &&
+      std::ranges::count_if(cell.substr(0, exponent), is_digit) < std::ssize(std::to_string(number))) {
+    return std::nullopt;
+  }
+  return number;
 }
 
 std::optional<TableHeader> find_peak_header(const TableReader& table,

@@ -112,7 +112,13 @@ TableHeader find_sequence_header(const TableReader& table, const SequenceOptions
       !is_prose(*comment, rows)) {
     return header_from(*comment, table, 0);
   }
-  return {.width = width};
+  const auto is_title = [width](const TableRow& line) {
+    return filled_size(line.cells) < width && !holds_sequence(line, 1) &&
+           std::ranges::none_of(line.cells, resembles_number);
+  };
+  const Rows top = rows.first(std::min(rows.size(), kMostTitleRows));
+  const auto titles = std::ranges::find_if_not(top, is_title) - top.begin();
+  return {.width = width, .rows_above_data = static_cast<std::size_t>(titles)};
 }
 
 }  // namespace covey::io

@@ -83,7 +83,7 @@ TEST_F(PeakFile, EveryWayOfSavingGivesTheWindowsAroundTheSummits) {
 }
 
 TEST_F(PeakFile, PositionsMayBeWrittenAsRAndPandasDo) {
-  EXPECT_EQ(windows("chr1\t1e+01\t11.0\n"), "ACGAT");
+  EXPECT_EQ(windows("chr1\t1e+01\t11.0\nchr1\t1.0E+01\t1.10E+01\n"), "ACGAT ACGAT");
   EXPECT_EQ(windows(",chrom,start,end,summit\n0,chr1,16,24,20\n"), "AGGCA");
   options.peak_width = 0;
   EXPECT_EQ(
@@ -142,12 +142,13 @@ TEST_F(PeakFile, AFaultyRowIsNamedAndNeverTakenForATitle) {
   const std::string good = "chr1\t8\t13\nchr1\t8\t13\nchr1\t8\t13\n";
   for (const char* row :
        {"chr1\t13\t8", "chr1\t-1\t8", "chr1\t1x\t8", "chr2\tNA\tNA", "chr1\t\t", "chr1\t1.5\t8",
-        "chr1\t1.2E+01\t20", "chr1\t8", "\t8\t13", "chr1\t8\t13\tx"}) {
+        "chr1\t1E+01\t20", "chr1\t8", "\t8\t13", "chr1\t8\t13\tx"}) {
     EXPECT_THAT(fault(fmt::format("{}\n{}", row, good)), StartsWith("in:1: ")) << row;
     EXPECT_THAT(fault(good + row), StartsWith("in:4: ")) << row;
   }
   EXPECT_THAT(fault("chr1\t8\t28\ta\t41\t.\t4.9\t6.5\t4.1\t25\n"), HasSubstr("outside this peak"));
   EXPECT_THAT(fault("chr,start,end,strand\nchr1,8,13,rev\n"), HasSubstr("the strand"));
+  EXPECT_THAT(fault("chr,start,end\n"), HasSubstr("a header but no rows"));
 }
 
 TEST_F(PeakFile, AScoreIsTheTargetOnlyOnRequest) {

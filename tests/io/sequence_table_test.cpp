@@ -33,6 +33,7 @@ TEST_F(SequenceTable, ReadsTheSameFromEveryWayOfSaving) {
   for (const char* text : {
            "0.5\tACGT\n-2\tGG\n",
            "ACGT 0.5\nGG   -2\n",
+           "My probes\t\nExported in May\t\n0.5\tACGT\n-2\tGG\n",
            "LABEL,Sequence\n0.5,ACGT\n-2,GG\n",
            "\"seq\";\"value\"\n\"ACGT\";\"0,5\"\n;\n\"GG\";\"-2\"\n",
            "seq,label,\nACGT,0.5,\nGG,-2,\n",
