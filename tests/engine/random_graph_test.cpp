@@ -4,8 +4,8 @@
 // The tolerance is derived for each network. A sum of n terms in floating point is the exact sum of
 // terms that are each off by about sqrt(n) roundings, and the errors of k kernels add up in the
 // same way. So the float64 step is repeated with every weight and input nudged by sqrt(n k)
-// roundings, and a result may be off by what that moves it, plus that share of its own size. Each
-// nudge is also tried reversed, so that a ReLU or a maximum that rounding could tip is tipped.
+// roundings, and a result may be off by four times what that moves it, and that share of its size.
+// Each nudge is also tried reversed, so that a ReLU or a maximum that rounding could tip is tipped.
 #include "random_graph.h"
 
 #include <fmt/core.h>
@@ -61,6 +61,9 @@ std::vector<double> step_tolerances(const Rig& rig, const std::vector<double>& w
                                     const Rig::Outcome& exact, double nudge,
                                     kernels::RandomStream& random) {
   constexpr int kNudges = 2;
+  // The nudge gives a usual error and no bound. A variance that is taken about a sample far from
+  // the mean has several times the usual.
+  constexpr double kDeviations = 4;
   std::vector<double> moved(kStepResults.size());
   for (int draw = 0; draw < kNudges; ++draw) {
     std::vector<double> shifts = weights;
@@ -76,7 +79,7 @@ std::vector<double> step_tolerances(const Rig& rig, const std::vector<double>& w
     }
   }
   for (std::size_t i = 0; i < moved.size(); ++i)
-    moved[i] += nudge * largest_size(exact.*kStepResults.at(i).second);
+    moved[i] = kDeviations * (moved[i] + nudge * largest_size(exact.*kStepResults.at(i).second));
   return moved;
 }
 
