@@ -318,7 +318,8 @@ std::optional<std::int64_t> parse_coordinate(std::string_view cell) {
   // A spreadsheet's 1.23E+08 has lost digits, whereas R writes 1e+05 only where that is exact.
   const std::size_t exponent = cell.find('E');
   if (exponent != std::string_view::npos &&
-      std::ranges::count_if(cell.substr(0, exponent), is_digit) < std::ssize(std::to_string(number))) {
+      std::ranges::count_if(cell.substr(0, exponent), is_digit) <
+          std::ssize(std::to_string(number))) {
     return std::nullopt;
   }
   return number;
