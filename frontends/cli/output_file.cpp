@@ -17,9 +17,9 @@ namespace {
 namespace fs = std::filesystem;
 
 // Any other file in a run folder is the user's own, such as earlier predictions.
-constexpr std::array<std::string_view, 7> kRunFiles = {"spec.toml",     "run.json",    "trials.csv",
-                                                       "members.csv",   "metrics.csv", "best.covey",
-                                                       "ensemble.covey"};
+constexpr std::array<std::string_view, 8> kRunFiles = {
+    "spec.toml",   "run.json",   "trials.csv",     "members.csv",
+    "metrics.csv", "best.covey", "ensemble.covey", "report.html"};
 
 bool belongs_to_run(const fs::path& file) {
   const fs::path folder = file.parent_path();
