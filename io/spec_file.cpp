@@ -9,11 +9,12 @@
 #include <cmath>
 #include <vector>
 
+#include "io/data_paths.h"
 #include "io/limits.h"
-#include "io/line_reader.h"
 #include "io/spec_text.h"
 #include "io/suggest.h"
 #include "io/text.h"
+#include "io/text_reader.h"
 
 namespace covey::io {
 namespace {
@@ -207,20 +208,7 @@ SpecEntries parse_spec(std::string_view toml, std::string_view name, const fs::p
 }
 
 SpecEntries read_spec(const fs::path& file) {
-  LineReader lines(file);
-  std::string text;
-  while (const std::optional<std::string_view> line = lines.next()) {
-    if (std::ssize(text) + std::ssize(*line) > kMaxSpecBytes) {
-      lines.fail_file(
-          fmt::format("this is larger than a spec's limit of {} MiB; if it is data, give it to "
-                      "--train",
-                      kMaxSpecBytes / kMebibyte));
-    }
-    text.append(*line) += '\n';
-  }
-  // A pipe is in no folder that its paths could start from.
-  const bool piped = !fs::is_regular_file(file) || file == "/dev/stdin";
-  return parse_spec(text, file.string(), piped ? fs::path() : file.parent_path());
+  return parse_spec(read_text(file, kMaxSpecBytes), shown_path(file), home_of(file));
 }
 
 std::pair<std::string, SpecEntry> parse_assignment(std::string_view assignment) {

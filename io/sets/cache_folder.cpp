@@ -46,6 +46,8 @@ std::uint64_t cache_key(const ImageRequest& request) {
   std::string text =
       fmt::format("{} {} {} {} {} {} {}", geteuid(), static_cast<int>(request.sizing), size.height,
                   size.width, set.split, set.targets, set.targets ? set.target_column : "");
+  text += fmt::format(" {} {}", set.format.has_header ? int{*set.format.has_header} : -1,
+                      static_cast<int>(set.format.decimal));
   for (const fs::path& path : set.paths) {
     std::error_code error;
     const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);

@@ -9,6 +9,7 @@
 #include <chrono>
 #include <thread>
 
+#include "io/data_paths.h"
 #include "io/sets/cache_file.h"
 #include "io/sets/cache_folder.h"
 #include "io/sets/file_list.h"
@@ -272,7 +273,12 @@ LoadedImages read_listed_images(FileList files, const std::string& origin,
 
 std::optional<LoadedImages> read_cached_images(const ImageRequest& request,
                                                const Services& services) {
-  if (request.cache.most_bytes <= 0) return std::nullopt;
+  // A pipe of the same name may bring another list.
+  const auto is_pipe = [](const std::filesystem::path& path) {
+    std::error_code ignored;
+    return is_standard_input(path) || std::filesystem::is_other(path, ignored);
+  };
+  if (request.cache.most_bytes <= 0 || std::ranges::any_of(request.set.paths, is_pipe)) return std::nullopt;
   const CacheSlot slot(request);
   std::string fault;
   std::optional<CacheFile> cache = CacheFile::open(slot.file(), fault);

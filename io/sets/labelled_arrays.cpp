@@ -36,13 +36,16 @@ std::int64_t cifar_label_bytes(const StoredArray& batch) {
 }
 
 /// One name on each line. None if there is no such file.
-std::vector<std::string> cifar_classes(const std::filesystem::path& file) {
+std::vector<std::string> cifar_classes(const std::filesystem::path& file, std::size_t most) {
   std::vector<std::string> names;
   std::error_code ignored;
   if (!std::filesystem::exists(file, ignored)) return names;
-  LineReader lines(file);
-  while (const std::optional<std::string_view> line = lines.next()) {
-    if (!trim(*line).empty()) names.emplace_back(trim(*line));
+  for (ListedName& name : read_name_list(file)) names.push_back(std::move(name.text));
+  // A title line would give every class its neighbour's name.
+  if (names.size() > most) {
+    throw InputError(
+        fmt::format("{}: it has {} names, but these batches have {} classes; keep one name on each line, and nothing else",
+                    file.string(), names.size(), most));
   }
   return names;
 }
@@ -59,7 +62,8 @@ LabelledArray read_cifar_batch(const Source& source, const SetRequest& request) 
     const bool coarse = lower_case(request.target_column) == "coarse";
     const char* const of_hundred = coarse ? "coarse_label_names.txt" : "fine_label_names.txt";
     const char* const meta = label_bytes == 1 ? "batches.meta.txt" : of_hundred;
-    targets.classes = cifar_classes(source.path.parent_path() / meta);
+    const std::size_t most = label_bytes == 1 ? 10 : (coarse ? 20 : 100);
+    targets.classes = cifar_classes(source.path.parent_path() / meta, most);
     for (std::int64_t row = 0; row < batch.shape[0]; ++row) {
       const double label = batch.number_at(row * record + (coarse ? 0 : label_bytes - 1));
       if (!targets.classes.empty() && label >= static_cast<double>(targets.classes.size())) {

@@ -33,6 +33,8 @@ TEST_F(ImageArrays, CifarGivesItsSplitWithChannelsLastAndNamedClasses) {
   EXPECT_THAT(said, HasSubstr("(data_batch_1.bin and data_batch_2.bin): 2 images of 32x32"));
 
   EXPECT_THAT(refused_images({"set/bin/test_batch.bin"}), HasSubstr("record 1 has the label 2"));
+  folder.write("set/bin/batches.meta.txt", "CIFAR-10\n" + repeat("a\n", 10));
+  EXPECT_THAT(refused_images({"set"}), HasSubstr("11 names, but these batches have 10 classes"));
   folder.write("cut.bin", cifar_record({1}).substr(1));
   EXPECT_THAT(refused_images({"cut.bin"}), HasSubstr("truncated"));
   request.set.split = "valid";

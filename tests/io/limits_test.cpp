@@ -125,7 +125,7 @@ TEST_F(Limit, OnASpecAndItsKeys) {
   EXPECT_THAT(refusal([] { spec_of("a." + repeat("a", kMaxKeyBytes) + " = 1"); }),
               HasSubstr("limit of 1000 bytes"));
   const fs::path file = folder.write("s", repeat(std::string(kMebibyte, '#') + '\n', 16));
-  EXPECT_THAT(refusal([&] { read_spec(file); }), HasSubstr("limit of 16 MiB"));
+  EXPECT_THAT(refusal([&] { read_spec(file); }), HasSubstr("16 MiB, the limit"));
 }
 
 }  // namespace

@@ -15,6 +15,13 @@ inline bool are_finite(std::span<const float> values) {
   return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
 }
 
+/// From the last two options. "@" leaves it all to the reader.
+inline io::TableFormat table_format(const Input& input) {
+  if (input.option(6)) return {};
+  return {.has_header = input.option(7),
+          .decimal = input.content.size() % 2 == 0 ? io::DecimalMark::point : io::DecimalMark::comma};
+}
+
 inline void check_targets(const io::Targets& targets, std::size_t rows, bool wanted) {
   expect(targets.values.size() == (wanted ? rows : 0), "each row has a target, if that is asked");
   expect(are_finite(targets.values), "targets are finite");
