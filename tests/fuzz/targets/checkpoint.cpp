@@ -1,10 +1,12 @@
-// Fuzzes the reader of .covey files.
+// Fuzzes the readers of .covey files, and of a run's run.json.
 #include "io/checkpoint.h"
 
 #include <cmath>
+#include <cstring>
 
 #include "../../io/image_files.h"
 #include "io/checksum.h"
+#include "io/run_file.h"
 #include "target.h"
 
 namespace covey::fuzz {
@@ -20,13 +22,14 @@ std::string saved_checkpoint(const io::Checkpoint& checkpoint) {
 }
 
 void read_covey_file(const Input& input) {
-  const io::Checkpoint found =
-      io::read_checkpoint(put("checkpoint/in", input.content), input.option(0) ? "a" : "");
+  const std::filesystem::path file = put("checkpoint/in", input.content);
+  const io::Checkpoint found = input.option(1) ? io::read_checkpoint(file, input.option(0) ? "a" : "")
+                                               : io::read_progress(file);
   expect(!found.members.empty(), "a checkpoint has a member");
   // By their bytes, since a NaN does not equal itself.
   without_refusal([&] {
     const std::string once = saved_checkpoint(found);
-    expect(saved_checkpoint(io::read_checkpoint(place("checkpoint/out"))) == once,
+    expect(saved_checkpoint(io::read_progress(place("checkpoint/out"))) == once,
            "a checkpoint reads back as it was written");
   });
 }
@@ -46,6 +49,10 @@ void read_sealed_header(const Input& input) {
   read_covey_file({.content = file, .options = input.options});
 }
 
+void read_run_json(const Input& input) {
+  io::read_run_file(put("run/run.json", input.content).parent_path());
+}
+
 std::string unsealed(const std::string& file) {
   std::uint32_t size = 0;
   std::memcpy(&size, file.data() + 12, sizeof size);
@@ -62,15 +69,18 @@ Target checkpoint_target() {
        .model = "caf\xE9",
        .spec = "seed = 1\n",
        .task = {{"all", Value::List{Value(), true, 1, 0.5, HUGE_VAL, "x", Value::List{}}}},
+       .data = {{"train", "9f3c"}},
        .members = {{.id = "a",
                     .step = 4,
                     .settings = {{"optimizer.lr", 1e-3}},
                     .tensors = {{"b", {{}, {7}}}, {"e", {{0, 3}, {}}}}},
-                   {.id = "b", .weight = 0.5, .tensors = {{"w", {{2, 1}, {1, 2}}}}}}});
+                   {.id = "b", .weight = 0.5, .tensors = {{"w", {{2, 1}, {1, 2}}}}},
+ {.id = "c", .progress = {{"step", 2}}, .state = {{"m", {{1}, {3}}}}}}});
   return {.name = "checkpoint",
           .forms = {{read_covey_file, {plain, rich}},
-                    {read_sealed_header, {unsealed(plain), unsealed(rich)}}},
-          .words = R"("model" "members" "ensemble" "state" {"hex":"ff"} {"real":"-inf"} null true )"
+                    {read_sealed_header, {unsealed(plain), unsealed(rich)}},
+ {read_run_json, {R"({"format": 1, "seconds": {"train": 0.5}, "a": ["x", true, null]})"}}},
+          .words = R"("model" "members" "ensemble" "state": "progress": {"hex":"ff"} {"real":"-inf"} null true )"
                    R"([] {} "f32" "f64" "i64" "u8" "tensors": "shape": "settings": \u0000 \ud800)"};
 }
 
