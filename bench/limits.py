@@ -143,7 +143,7 @@ def text_cases() -> list[Case]:
         return lambda: train(model, write("a.gz", bomb(start, piece, 8 * GIB)))
 
     return [
-        Case("line", "limit", lambda: train("deepbind", write("a.txt", b"A" * 300 * MIB))),
+        Case("line", "256 MiB", lambda: train("deepbind", write("a.txt", b"A" * 300 * MIB))),
         Case("cells", "limit", lambda: train("sequential", write("a.csv", b"1," * 20 * MIB))),
         Case("gzip, one line", "limit", packed("deepbind", b">a\n", b"A")),
         Case("gzip, FASTA", "limit", packed("deepbind", b">a\n", b"A" * 63 + b"\n")),
@@ -233,7 +233,7 @@ def spec_cases() -> list[Case]:
     members = "1000000"
     most = ["sweep.trials=1000000", "sweep.folds=100", "sweep.seeds=1000000"]
     return [
-        Case("spec", "16 MiB", lambda: on_spec("a = [\n" + "1, 1, 1, 1,\n" * 9 * MIB)),
+        Case("size, spec", "16 MiB", lambda: on_spec("a = [\n" + "1, 1, 1, 1,\n" * 9 * MIB)),
         Case("key", "limit of 1000", lambda: on_spec("a" * 8 * MIB + " = 1")),
         Case("nesting, TOML lists", "limit is 64", lambda: on_spec("a = " + "[" * DEEP)),
         Case("nesting, TOML keys", "limit is 64", lambda: on_spec('",".' * DEEP + "a = 1")),
