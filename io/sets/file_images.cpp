@@ -278,7 +278,8 @@ std::optional<LoadedImages> read_cached_images(const ImageRequest& request,
     std::error_code ignored;
     return is_standard_input(path) || std::filesystem::is_other(path, ignored);
   };
-  if (request.cache.most_bytes <= 0 || std::ranges::any_of(request.set.paths, is_pipe)) return std::nullopt;
+  if (request.cache.most_bytes <= 0 || std::ranges::any_of(request.set.paths, is_pipe))
+    return std::nullopt;
   const CacheSlot slot(request);
   std::string fault;
   std::optional<CacheFile> cache = CacheFile::open(slot.file(), fault);

@@ -44,7 +44,8 @@ std::vector<std::string> cifar_classes(const std::filesystem::path& file, std::s
   // A title line would give every class its neighbour's name.
   if (names.size() > most) {
     throw InputError(
-        fmt::format("{}: it has {} names, but these batches have {} classes; keep one name on each line, and nothing else",
+        fmt::format("{}: it has {} names, but these batches have {} classes; keep one name on each "
+                    "line, and nothing else",
                     file.string(), names.size(), most));
   }
   return names;

@@ -32,7 +32,7 @@ std::vector<PlacedLayer> unroll(const Value& list, std::int64_t depth) {
     count += entry.is_list() ? depth * std::ssize(entry.list()) : 1;
   if (count > kMostLayers) {
     throw InputError(fmt::format(
-        "the list unrolls to {} layers, and the limit is {}; shorten it or lower model.depth",
+        "model.layers unrolls to {} layers, and the limit is {}; shorten it or lower model.depth",
         count, kMostLayers));
   }
   std::vector<PlacedLayer> layers;

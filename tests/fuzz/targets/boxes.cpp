@@ -31,7 +31,8 @@ void read_box_set(const Input& input, std::string_view file, std::string_view gi
   io::BoxRequest request{.set = {.paths = {place(given)},
                                  .split = input.option(0) ? "valid" : "train",
                                  .targets = !input.option(1),
-                                 .target_column = input.option(2) ? "2" : "", .format = table_format(input)},
+                                 .target_column = input.option(2) ? "2" : "",
+                                 .format = table_format(input)},
                          .skip_unreadable = input.option(3)};
   if (input.option(4)) request.classes = {"dog", "cat"};
   const io::BoxSet set = io::read_boxes(request, {});

@@ -23,8 +23,9 @@ std::string saved_checkpoint(const io::Checkpoint& checkpoint) {
 
 void read_covey_file(const Input& input) {
   const std::filesystem::path file = put("checkpoint/in", input.content);
-  const io::Checkpoint found = input.option(1) ? io::read_checkpoint(file, input.option(0) ? "a" : "")
-                                               : io::read_progress(file);
+  const io::Checkpoint found = input.option(1)
+                                   ? io::read_checkpoint(file, input.option(0) ? "a" : "")
+                                   : io::read_progress(file);
   expect(!found.members.empty(), "a checkpoint has a member");
   // By their bytes, since a NaN does not equal itself.
   without_refusal([&] {
@@ -75,13 +76,16 @@ Target checkpoint_target() {
                     .settings = {{"optimizer.lr", 1e-3}},
                     .tensors = {{"b", {{}, {7}}}, {"e", {{0, 3}, {}}}}},
                    {.id = "b", .weight = 0.5, .tensors = {{"w", {{2, 1}, {1, 2}}}}},
- {.id = "c", .progress = {{"step", 2}}, .state = {{"m", {{1}, {3}}}}}}});
-  return {.name = "checkpoint",
-          .forms = {{read_covey_file, {plain, rich}},
-                    {read_sealed_header, {unsealed(plain), unsealed(rich)}},
- {read_run_json, {R"({"format": 1, "seconds": {"train": 0.5}, "a": ["x", true, null]})"}}},
-          .words = R"("model" "members" "ensemble" "state": "progress": {"hex":"ff"} {"real":"-inf"} null true )"
-                   R"([] {} "f32" "f64" "i64" "u8" "tensors": "shape": "settings": \u0000 \ud800)"};
+                   {.id = "c", .progress = {{"step", 2}}, .state = {{"m", {{1}, {3}}}}}}});
+  return {
+      .name = "checkpoint",
+      .forms = {{read_covey_file, {plain, rich}},
+                {read_sealed_header, {unsealed(plain), unsealed(rich)}},
+                {read_run_json,
+                 {R"({"format": 1, "seconds": {"train": 0.5}, "a": ["x", true, null]})"}}},
+      .words =
+          R"("model" "members" "ensemble" "state": "progress": {"hex":"ff"} {"real":"-inf"} null true )"
+          R"([] {} "f32" "f64" "i64" "u8" "tensors": "shape": "settings": \u0000 \ud800)"};
 }
 
 }  // namespace covey::fuzz

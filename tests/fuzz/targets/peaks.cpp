@@ -17,7 +17,8 @@ void read_peak_files(std::string_view peaks, std::string_view genome, std::strin
                                     .read_targets = !input.option(1),
                                     .genome = put(folder + "genome", genome),
                                     .peak_width = input.option(2) ? (input.option(3) ? 101 : 0) : 5,
-                                    .skip_unreadable = input.option(4)};
+                                    .skip_unreadable = input.option(4),
+                                    .format = table_format(input)};
   check_sequences(io::read_sequences(put(folder + "peaks", peaks), options));
 }
 

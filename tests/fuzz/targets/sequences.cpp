@@ -12,7 +12,8 @@ void read_sequence_file(const Input& input) {
       .sequence_column = input.option(0) ? (input.option(1) ? "seq" : "2") : "",
       .target_column = input.option(2) ? (input.option(3) ? "none" : "1") : "",
       .read_targets = !input.option(4),
-      .positive_label = input.option(7) ? "yes" : ""};
+      .positive_label = input.option(7) ? "yes" : "",
+      .format = table_format(input)};
   const io::Sequences found = io::read_sequences(put("sequences/in", input.content), options);
   check_sequences(found);
   if (!input.option(5) || input.content.starts_with("\x1F\x8B")) return;

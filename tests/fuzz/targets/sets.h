@@ -18,8 +18,9 @@ inline bool are_finite(std::span<const float> values) {
 /// From the last two options. "@" leaves it all to the reader.
 inline io::TableFormat table_format(const Input& input) {
   if (input.option(6)) return {};
-  return {.has_header = input.option(7),
-          .decimal = input.content.size() % 2 == 0 ? io::DecimalMark::point : io::DecimalMark::comma};
+  return {
+      .has_header = input.option(7),
+      .decimal = input.content.size() % 2 == 0 ? io::DecimalMark::point : io::DecimalMark::comma};
 }
 
 inline void check_targets(const io::Targets& targets, std::size_t rows, bool wanted) {

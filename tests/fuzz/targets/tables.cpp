@@ -10,7 +10,7 @@ io::SetRequest table_request(const std::filesystem::path& file, const Input& inp
           .split = "train",
           .targets = !input.option(0),
           .target_column = input.option(1) ? (input.option(2) ? "y" : "2") : "",
- .format = table_format(input)};
+          .format = table_format(input)};
 }
 
 void read_number_table(const Input& input) {
