@@ -83,7 +83,7 @@ std::string shown_name(const std::filesystem::path& file, const ReadRequest& req
       return (folder.filename() / file.lexically_relative(folder)).string();
     }
   }
-  return file.filename().string();
+  return io::shown_path(file.filename());
 }
 
 io::SequenceOptions sequence_options(const ReadRequest& request, const ResolvedSpec& spec) {
