@@ -218,6 +218,7 @@ def box_cases() -> list[Case]:
     return [
         Case("nesting, COCO", "limit", lambda: on_boxes("train.json", coco)),
         Case("nesting, YAML", "limit", lambda: on_boxes("data.yaml", "names: " + "[" * DEEP)),
+        Case("nesting, XML", "limit", lambda: on_boxes(voc, "<a>" * DEEP + "</a>" * DEEP)),
         Case("size, YAML", "limit", lambda: on_boxes("data.yaml", "names:\n" + "- a\n" * 9 * MIB)),
         Case("size, XML", "limit", lambda: on_boxes(voc, "<annotation>\n" + "<a/>\n" * 9 * MIB)),
     ]

@@ -15,10 +15,10 @@ void read_peak_files(std::string_view peaks, std::string_view genome, std::strin
   if (!index.empty()) put(folder + "genome.fai", index);
   const io::SequenceOptions options{.target_column = input.option(0) ? "5" : "",
                                     .read_targets = !input.option(1),
+                                    .format = table_format(input),
                                     .genome = put(folder + "genome", genome),
                                     .peak_width = input.option(2) ? (input.option(3) ? 101 : 0) : 5,
-                                    .skip_unreadable = input.option(4),
-                                    .format = table_format(input)};
+                                    .skip_unreadable = input.option(4)};
   check_sequences(io::read_sequences(put(folder + "peaks", peaks), options));
 }
 
