@@ -23,9 +23,9 @@ Array middle_of(const Array& picture) {
   const Index channels = picture.shape[2];
   const Index height = std::min(picture.shape[0], kShownPatchSide);
   const Index width = std::min(picture.shape[1], kShownPatchSide);
+  const Index top = (picture.shape[0] - height) / 2;
   Array middle{{height, width, channels}};
   for (Index line = 0; line < height; ++line) {
-    const Index top = (picture.shape[0] - height) / 2;
     const auto first =
         picture.values.begin() +
         ((top + line) * picture.shape[1] + (picture.shape[1] - width) / 2) * channels;

@@ -47,9 +47,9 @@ Html figures_of(const RunRecord& run, const TrialRecord& leader) {
   }
   Html remark;
   if (tested) {
-    remark = fmt::format("The test has {}, and its figures select nothing.", counted(rows, "row"));
+    remark = fmt::format("Tested on {}. No test figure chose the model.", counted(rows, "row"));
     if (run.findings && run.findings->shuffles)
-      remark += " Half of the rows are shuffles of the others, made to serve as negatives.";
+      remark += " Half of those rows are shuffles of the others, made to serve as negatives.";
   } else if (run.is_complete()) {
     remark =
         "There was no test data. The validation data also chose the model, so these figures may "
@@ -58,8 +58,11 @@ Html figures_of(const RunRecord& run, const TrialRecord& leader) {
   return "<div class=\"tiles\">\n" + tiles + "</div>\n" + (remark.empty() ? "" : note(remark));
 }
 
+/// A line may break within a long value, but never within a number.
 Html value_html(const Value& value) {
-  return setting_value(value.is_text() ? value.text() : format_value(value));
+  constexpr std::size_t kLongestUnbroken = 12;
+  Html html = setting_value(value.is_text() ? value.text() : format_value(value));
+  return html.size() > kLongestUnbroken ? html : "<span>" + html + "</span>";
 }
 
 Html searched(const RunRecord& run, const std::string& key) {
@@ -87,12 +90,13 @@ Html best_settings(const RunRecord& run, const TrialRecord& leader) {
                                                   "train.steps", "train.epochs"};
   Html rows;
   for (std::size_t i = 0; i < run.keys.size(); ++i) {
-    rows += table_row({code(run.keys[i]), "<b>" + setting_value(leader.settings[i]) + "</b>",
+    rows += table_row({code(run.keys[i]), "<b>" + value_html(leader.settings[i]) + "</b>",
                        searched(run, run.keys[i])});
   }
   for (const auto& [key, entry] : run.spec) {
-    const bool main = is_one_of(key, kMain) || (key.starts_with("model.") && key != "model.name");
-    if (!main || entry.sampler || run.keys.size() > kFewKeys) continue;
+    const bool is_main =
+        is_one_of(key, kMain) || (key.starts_with("model.") && key != "model.name");
+    if (!is_main || entry.sampler || run.keys.size() > kFewKeys) continue;
     rows += table_row({code(key), value_html(entry.value), run.keys.empty() ? "" : "fixed"});
   }
   if (run.keys.empty())

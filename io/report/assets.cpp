@@ -55,7 +55,10 @@ em { color: var(--red); font-style: normal }
 var { color: var(--blue) }
 .note { margin: 8px 0 }
 .on-paper { display: none }
-.banner { margin-bottom: 14px; padding: 10px 14px; border-left: 4px solid var(--c, #e69f00); background: var(--wash) }
+.banner {
+  margin-bottom: 14px; padding: 10px 14px; background: var(--wash);
+  border-left: 4px solid var(--c, #e69f00);
+}
 
 .cards { display: grid; gap: 12px }
 .tiles { display: flex; flex-wrap: wrap; gap: 12px }
@@ -79,19 +82,20 @@ var { color: var(--blue) }
 .scroll { overflow: auto }
 .scroll::-webkit-scrollbar { width: 8px; height: 8px }
 .scroll::-webkit-scrollbar-thumb { border-radius: 4px; background: var(--grey) }
-table { width: 100%; border-collapse: separate; border-spacing: 0; font-size: 13.5px; font-variant-numeric: tabular-nums }
+table { width: 100%; border-spacing: 0; font-size: 13.5px; font-variant-numeric: tabular-nums }
 th, td { padding: 3px 8px; text-align: right; font-weight: 400; overflow-wrap: normal }
 tr > :first-child, .settings tr > *, .mistakes tr > :nth-child(2) { text-align: left }
 .card tr > :first-child { padding-left: 0 }
 thead th { color: var(--soft); vertical-align: bottom; border-bottom: 1px solid var(--rule) }
 th small { display: block; font-size: 11px; font-weight: 400 }
-.settings td:nth-child(2) { overflow-wrap: anywhere; min-width: 6em }
+.settings span { white-space: nowrap }
 .settings td:nth-child(3), .stages span { color: var(--soft) }
 .stages tr > * { padding: 5px 12px }
 .stages td { width: 1%; white-space: nowrap; vertical-align: top }
 .stages span { margin-left: 16px }
 #trials .scroll { max-height: 430px }
-.sortable tr > * { white-space: nowrap; padding: 4px 7px }
+.sortable { font-size: 12.5px }
+.sortable tr > * { white-space: nowrap; padding: 4px 6px }
 .sortable th { position: sticky; left: 0; background: var(--card) }
 .sortable thead th { top: 0; left: auto; z-index: 1; color: var(--ink); font-weight: 600 }
 .sortable tbody tr:hover > * { background: var(--page) }
@@ -143,16 +147,23 @@ svg[viewBox], img { display: block; width: 100% }
 .triple { display: grid; grid-template-columns: repeat(3, 1fr); gap: 6px }
 .triple img { image-rendering: pixelated }
 .triple span { color: var(--ink); white-space: nowrap }
-.boxes rect { fill: none; stroke: var(--c); stroke-width: 2; vector-effect: non-scaling-stroke; pointer-events: all }
+.boxes rect { fill: transparent; stroke: var(--c); stroke-width: 2; vector-effect: non-scaling-stroke }
 .boxes .truth { stroke-width: 1.2; stroke-dasharray: 4 3 }
-.boxes text { fill: #fff; stroke: #000b; stroke-width: 0.22em; paint-order: stroke; stroke-linejoin: round }
+.boxes text { fill: #fff; stroke: #000b; stroke-width: 0.22em; paint-order: stroke }
 #findings:has(#truth:not(:checked)) .truth,
 #findings:has(#found:not(:checked)) :is(.found, text) { display: none }
 input { margin: 0; vertical-align: middle }
 
-@media (max-width: 560px) { .stages span, .triple span { display: block } }
+@media (max-width: 560px) {
+  .stages span, .triple span { display: block }
+  .settings { font-size: 12px }
+  .settings tr > * { padding: 3px 4px }
+}
+@page { margin: 12mm }
 @media print {
-  body { padding: 0; background: none; zoom: 0.68; max-width: none }
+  body { padding: 0; background: none; zoom: 0.6; max-width: none }
+  header { margin-bottom: 12px }
+  thead { display: table-row-group }
   nav, input, .sortable tbody tr:nth-child(n + 31) { display: none }
   .on-paper { display: block }
   .tile, .card, tr { break-inside: avoid }

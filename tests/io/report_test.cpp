@@ -76,12 +76,12 @@ TEST_F(Report, GivesTheAnswerBeforeTheDetails) {
                  {"test.ensemble.rows", 1000},
                  {"test.ensemble.auc", 0.93}});
   const std::string html = page();
-  EXPECT_THAT(
-      html.substr(0, html.find("<section")),
-      AllOf(HasSubstr("<title>net on peaks.fa</title>"),
-            HasSubstr("<h3>Test AUC</h3><b>0.9300</b><p>ensemble; best member 0.9100"),
-            HasSubstr("trial t001, at step 200"), HasSubstr("<b>0.0123</b><td>0.0001 to 1, log"),
-            HasSubstr("covey predict " + folder.path().string())));
+  EXPECT_THAT(html.substr(0, html.find("<section")),
+              AllOf(HasSubstr("<title>net on peaks.fa</title>"),
+                    HasSubstr("<h3>Test AUC</h3><b>0.9300</b><p>ensemble; best member 0.9100"),
+                    HasSubstr("trial t001, at step 200"),
+                    HasSubstr("<span>0.0123</span></b><td><span>0.0001</span> to"),
+                    HasSubstr("covey predict " + folder.path().string())));
   EXPECT_THAT(html,
               AllOf(HasSubstr("1 complete, 1 diverged and 1 pruned"), HasSubstr("(log scale)"),
                     HasSubstr("80.0%"), HasSubstr("default-src 'none'"), Not(HasSubstr("nan")),
