@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# campaign PROGRAM FOLDER SECONDS TARGET
+# campaign.sh PROGRAM FOLDER SECONDS TARGET
 #
 # Fuzzes one target for that many seconds of CPU time, or until a finding, and prints one line. The
 # corpus, the log and the findings go in FOLDER/TARGET. scripts/fuzz builds PROGRAM and calls this.
