@@ -126,12 +126,13 @@ void check_same_data(const Job& job, const Settings& then) {
     if (job.spec.has(key)) {
       for (const Value& path : as_list(job.spec[key])) paths.push_back(path.text());
     }
-    throw InputError(
-        fmt::format("{}{}{} has changed since the run began: its checksum is {}, and was {}. Give "
-                    "the data as it "
-                    "was with {}, or start a new run",
-                    fmt::join(paths, ", "), paths.empty() ? "" : ": ", key, to_string(now),
-                    to_string(before), option_for(key)));
+    const bool has_genome =
+        key.starts_with("data.") && job.spec.has("data.genome") && !job.spec["data.genome"].empty();
+    throw InputError(fmt::format(
+        "{}{}{}{} has changed since the run began: its checksum is {}, and was {}. Give the "
+        "data as it was with {}, or start a new run",
+        fmt::join(paths, ", "), paths.empty() ? "" : ": ", key, has_genome ? " or data.genome" : "",
+        to_string(now), to_string(before), option_for(key)));
   }
 }
 

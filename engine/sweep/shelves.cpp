@@ -208,7 +208,8 @@ void Shelves::tidy() const {
 }
 
 Index disk_needed(const Job& job) {
-  constexpr Index kBytesOfAnyRun = 500'000;  // Mostly the report.
+  const bool has_pictures = job.model.task == Task::denoising || job.model.task == Task::detection;
+  const Index report = has_pictures ? 2'000'000 : 500'000;
   const bool all_wait_at_rungs = job.spec["sweep.halving"].integer() > 1;
   const Index workers = std::max<Index>(std::ssize(job.workers), 1);
   std::unordered_map<const Program*, std::pair<const Trial*, Index>> counts;
@@ -246,7 +247,7 @@ Index disk_needed(const Job& job) {
   const Index in_search = shared_running + own_running + std::max(third, largest.running);
   // By then the refits are also in the ensemble, and the best model is one more.
   const Index in_refits = refits * 3 * largest.running + (refits + 1) * largest.finished;
-  return kBytesOfAnyRun + finished + std::max(in_search, in_refits);
+  return report + finished + std::max(in_search, in_refits);
 }
 
 }  // namespace covey::engine

@@ -185,8 +185,8 @@ std::string describe_next_steps(const Program& program, const Run& run) {
   const Spec spec = Spec::load(place / "spec.toml");
   const std::vector<std::string> test = data_arguments(spec, place, "data.test");
 
-  std::string text = fmt::format("The run is in {}; trials.csv there ranks every trial.\n\n{}\n",
-                                 folder, program.console.bold("Next"));
+  std::string text = fmt::format("The run is in {}; open report.html there.\n\n{}\n", folder,
+                                 program.console.bold("Next"));
   std::vector<std::string> inputs = test.empty() ? data_arguments(spec, place, "data.train") : test;
   if (run.best().detects())
     inputs.insert(inputs.end(), {"--out", path_argument(place / "boxes.csv"), "--draw",

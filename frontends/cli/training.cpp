@@ -2,6 +2,7 @@
 #include "frontends/cli/training.h"
 
 #include <covey/error.h>
+#include <covey/report.h>
 #include <fmt/core.h>
 
 #include <optional>
@@ -11,6 +12,17 @@
 #include "frontends/cli/text.h"
 
 namespace covey::cli {
+namespace {
+
+/// So that the commands on the page run as they are printed.
+void name_program_in_report(const Program& program, const Run& run) {
+  try {
+    if (program.name != "covey") write_report(run.summary().folder, program.name);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the run has met it too, and warned.
+  }
+}
+
+}  // namespace
 
 Run train_with_progress(const Program& program, const Model& model, const Spec& spec,
                         TrainOptions options) {
@@ -30,6 +42,7 @@ Run train_with_progress(const Program& program, const Model& model, const Spec& 
   try {
     Run run = train(model, spec, options);
     program.console.clear_bar();
+    name_program_in_report(program, run);
     return run;
   } catch (const Interrupted& error) {
     throw Interrupted((stop_requested() ? "interrupted" : error.what()) + way_on);
