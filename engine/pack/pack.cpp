@@ -49,11 +49,61 @@ struct Pack::Data {
       entries[i].state = initial_state(entries[i].id, *entries[i].trial, job.data, pool.sharer());
     });
     job.runtime.announce_device();
+    job.runtime.device().leave();
   }
 
-  static void check_memory(const std::map<const engine::Program*, Index>& counts) {
+  ~Data() {
+    try {
+      job.runtime.device().enter();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a GPU that is lost holds nothing.
+    }
+  }
+  Data(const Data&) = delete;
+  Data& operator=(const Data&) = delete;
+
+  /// Between calls, the thread may use another GPU or pack, and the pack may go to another thread.
+  class Working {
+   public:
+    explicit Working(Data& data) : data_(data) {
+      data.check_idle();
+      data.job.runtime.device().enter();
+      data.is_working = true;
+    }
+    ~Working() {
+      data_.is_working = false;
+      data_.job.runtime.device().leave();
+    }
+    Working(const Working&) = delete;
+    Working& operator=(const Working&) = delete;
+
+   private:
+    Data& data_;
+  };
+
+  void check_idle() const {
+    engine::require(!is_working,
+                    "a pack cannot be used from its own callback, since it is changing");
+  }
+
+  /// Only one program at a time keeps its working memory.
+  engine::Executor& executor_of(const engine::Program* program) {
+    engine::Executor* executor = executors.at(program).get();
+    if (last_used != nullptr && last_used != executor) last_used->rest();
+    last_used = executor;
+    return *executor;
+  }
+
+  void check_memory(const std::map<const engine::Program*, Index>& counts) const {
+    const engine::Device& device = job.runtime.device();
     Index bytes = 0;
-    for (const auto& [program, count] : counts) bytes += count * program->plan.state_bytes();
+    Index working = 0;
+    for (const auto& [program, count] : counts) {
+      const Index state = count * program->plan.state_bytes();
+      bytes += state;
+      if (device.is_host())
+        working = std::max(working, device.pack_bytes(program->plan, count) - state);
+    }
+    bytes += working;
     const Index free = io::free_memory();
     engine::require(bytes <= free,
                     "the pack's members take {} MiB, but only {} MiB are free; use fewer trials, "
@@ -62,6 +112,7 @@ struct Pack::Data {
   }
 
   const Entry& find(std::string_view member) const {
+    check_idle();
     const auto found = places.find(member);
     engine::require(found != places.end(), "the pack has no member \"{}\"; its first is {}", member,
                     entries.front().id.text());
@@ -74,6 +125,8 @@ struct Pack::Data {
   std::vector<Entry> entries;
   std::map<std::string, std::size_t, std::less<>> places;
   std::map<const engine::Program*, std::unique_ptr<engine::Executor>> executors;
+  engine::Executor* last_used = nullptr;
+  bool is_working = false;
 };
 
 Pack::Pack(const Model& model, const Splits& data, const Spec& spec, const Context& context)
@@ -84,6 +137,7 @@ Pack::~Pack() = default;
 
 bool Pack::step(std::int64_t steps) {
   engine::require(steps > 0, "a pack cannot take {} steps; give 1 or more", steps);
+  const Data::Working working(*data_);
   // Those of one program with as many steps to take run together.
   std::map<std::pair<const engine::Program*, Index>, std::vector<Data::Entry*>> groups;
   double total = 0;
@@ -109,7 +163,7 @@ bool Pack::step(std::int64_t steps) {
       const double samples = before + static_cast<double>(member_steps * batch);
       return data_->job.runtime.report({"search", samples / total, samples, watch.seconds()});
     };
-    if (!data_->executors.at(key.first)->run(states, key.second, report))
+    if (!data_->executor_of(key.first).run(states, key.second, report))
       throw Interrupted("interrupted");
     before += static_cast<double>(std::ssize(group) * key.second * batch);
   }
@@ -152,7 +206,8 @@ Weights Pack::gradients(std::string_view member) const {
   copy.optimizer = {.method = copy.optimizer.method, .beta1 = 0, .steps = copy.optimizer.steps};
   std::ranges::fill(copy.first_moments, 0.0F);
   for (kernels::Segment& segment : copy.segments) segment.l1 = 0;
-  data_->executors.at(entry.trial->program.get())->run(std::array{&copy}, 1, {});
+  const Data::Working working(*data_);
+  data_->executor_of(entry.trial->program.get()).run(std::array{&copy}, 1, {});
   return engine::named_weights(entry.graph().parameters(), copy.first_moments);
 }
 
@@ -162,6 +217,7 @@ Metrics Pack::validate(std::string_view member) const {
   const Weights own = weights(member);
   const std::array requests{
       engine::ScoreRequest{{&entry.trial->settings, &own}, data.folds.at(*entry.id.fold).valid}};
+  const Data::Working working(*data_);
   return evaluate_lists(data_->job.scorer, {data.valid, data.valid_inputs, data.lists}, requests)
       .front();
 }

@@ -83,6 +83,11 @@ class Device {
   /// How many times larger than on a CPU core a batch should be, where its size changes no result.
   virtual Index batch_factor() const { return 1; }
 
+  /// A device belongs to the thread that opened it, until that leaves it. A thread must enter it
+  /// again to use or to close it.
+  virtual void leave() {}
+  virtual void enter() {}
+
   virtual bool has_tf32() const { return false; }
   /// Comes before any plan.
   virtual void configure(const TrainingKernels& /*wanted*/) {}

@@ -69,7 +69,7 @@ Settings learn_from_shapes(const Model& model, const Weights& weights, ResolvedS
   } else if (model.task == Task::detection) {
     Objective::detection(classes).store(learned);
   } else if (spec["data.objective"].text() == "regress") {
-    Objective::unscaled_regression().store(learned);
+    Objective::unscaled_regression(outputs).store(learned);
   } else {
     (classes.size() > 1 ? Objective::of_classes(classes) : Objective::classification())
         .store(learned);

@@ -23,9 +23,11 @@ namespace {
 
 std::shared_ptr<const Spec::Data> with_entry(Spec::Data data, std::string key,
                                              io::SpecEntry entry) {
-  // Setting one length replaces the other.
+  // Of two ways to say one thing, the later replaces the other.
   if (key == "train.steps") data.entries.erase("train.epochs");
   if (key == "train.epochs") data.entries.erase("train.steps");
+  if (key == "train.validate_every") data.entries.erase("train.validations");
+  if (key == "train.validations") data.entries.erase("train.validate_every");
   data.entries.insert_or_assign(std::move(key), std::move(entry));
   return std::make_shared<Spec::Data>(std::move(data));
 }

@@ -175,8 +175,7 @@ void warn_of_other_arithmetic(const Job& job, const Settings& fields) {
     if (std::ranges::all_of(as_list(then), is_in_use)) continue;
     job.runtime.warn(
         fmt::format("{}. The run goes on, but its weights are no longer bit for bit those of one "
-                    "that was never "
-                    "stopped",
+                    "that was never stopped",
                     now.is_list() ? "some kernels that the run has used are not in use now"
                                   : fmt::format("the run's {} was {}, and is {} now", key,
                                                 to_string(then), to_string(now))));

@@ -41,6 +41,8 @@ struct Backbone {
   std::string source{};               ///< Where to get weights, for the warning if none are given.
 };
 
+/// Its functions are called again at each prediction, also by several threads at once. What they
+/// refer to must outlive every Predictor and Pack that is made from the model.
 struct Model {
   std::string name{};
   std::string summary{};  ///< One line.
@@ -72,6 +74,10 @@ struct Model {
 
 /// The model of that name. Throws InputError, naming the known ones, if there is none.
 const Model& find_model(const std::vector<Model>& models, std::string_view name);
+/// A list that is about to end gives a copy.
+inline Model find_model(std::vector<Model>&& models, std::string_view name) {
+  return find_model(models, name);
+}
 
 /// The model's preset as a commented spec that lists every key.
 std::string describe_preset(const Model& model);

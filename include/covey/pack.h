@@ -17,7 +17,7 @@ namespace covey {
 
 /// The members that a spec searches: every trial, fold and seed, all in memory at once. Each passes
 /// through the same weights as in `train`, however the steps are grouped. Nothing is ranked,
-/// retired, refitted or written. One thread may use it at a time.
+/// retired, refitted or written. One thread may use it at a time, and not from its callbacks.
 class Pack {
  public:
   /// Throws InputError for what `train` would refuse, and if the members do not fit in memory.

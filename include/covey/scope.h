@@ -34,7 +34,8 @@ struct ParameterOptions {
 };
 
 /// A place in a model's tree of names: `scope / "hidden"` owns "hidden.weight". A name used twice
-/// is the same thing twice, which is how two branches share weights or a dropout mask.
+/// is the same thing twice, which is how two branches share weights or a dropout mask. It is valid
+/// only during the call of the model's function that it was given to.
 class Scope {
  public:
   Scope(engine::Graph& graph, const Settings& settings);  ///< For covey's own use.

@@ -14,6 +14,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace covey {
@@ -95,13 +96,18 @@ struct RunSummary {
 
 class Run {
  public:
+  /// For covey's own use.
   Run(RunSummary summary, Predictor best, std::optional<Predictor> ensemble);
 
-  const RunSummary& summary() const { return summary_; }
+  // A run that is about to end gives values, so that `train(...).summary().trials` stays valid.
+  const RunSummary& summary() const& { return summary_; }
+  RunSummary summary() && { return std::move(summary_); }
   /// The refit with the lowest training loss; without refits, the winning trial's best member.
-  const Predictor& best() const { return best_; }
+  const Predictor& best() const& { return best_; }
+  Predictor best() && { return std::move(best_); }
   /// The refits as one model; absent without refits.
-  const std::optional<Predictor>& ensemble() const { return ensemble_; }
+  const std::optional<Predictor>& ensemble() const& { return ensemble_; }
+  std::optional<Predictor> ensemble() && { return std::move(ensemble_); }
 
  private:
   RunSummary summary_;
@@ -153,7 +159,7 @@ bool holds_run(const std::filesystem::path& folder);
 /// Whether the folder holds a run that has finished, and that nothing is adding to.
 bool holds_complete_run(const std::filesystem::path& folder);
 
-/// Creates a folder in `parent` that no other run has, named after `label` and the time.
+/// For covey's own use: creates a folder in `parent` that no other run has, named after `label`.
 std::filesystem::path new_run_folder(const std::filesystem::path& parent, std::string_view label);
 
 }  // namespace covey

@@ -1,4 +1,6 @@
 // A pack that a program steps, with a loss of its own, in the emulator.
+#include <thread>
+
 #include "executor_rig.h"
 
 namespace covey::engine::rig {
@@ -27,6 +29,20 @@ TEST(CudaPack, HasTheCpusGradientsAndLossOnBothPathsAndTheWeightsOfTrain) {
     EXPECT_EQ(on_gpu.weights(member),
               train(model, data, spec, {.context = {.device = "cuda"}}).best().weights(member));
   }
+}
+
+TEST(CudaPack, WorksOnItsOwnCardBesideAnotherAndOnAnyThread) {
+  const simt::Machine machine({.devices = {simt::h100(), simt::h100()}});
+  const Model model{.name = "line", .forward = [](Scope scope, Tensor x) {
+                      return nn::dense(scope / "out", x, 1);
+                    }};
+  const Splits data{Dataset::from_arrays({{4, 1}, {1, 2, 3, 5}}, {9, -8, 7, -6})};
+  const Spec spec = Spec::parse("train = { batch = 3, steps = 2 }");
+  covey::Pack first(model, data, spec, {.device = "cuda:0"});
+  covey::Pack second(model, data, spec, {.device = "cuda:1"});
+  first.step(2);
+  std::jthread([&] { second.step(2); }).join();
+  EXPECT_EQ(first.weights("t000.f0.s0"), second.weights("t000.f0.s0"));
 }
 
 }  // namespace

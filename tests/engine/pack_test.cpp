@@ -1,5 +1,6 @@
 // Driving a pack step by step.
 #include <cmath>
+#include <optional>
 
 #include "samples.h"
 
@@ -82,6 +83,16 @@ TEST(Pack, GoesOnAfterAnInterruptionAsIfThereHadBeenNone) {
   whole.step(6);
   for (const std::string& member : whole.members())
     EXPECT_EQ(stopped.weights(member), whole.weights(member));
+}
+
+TEST(Pack, RefusesToBeReadWhileItSteps) {
+  std::optional<Pack> pack;
+  const auto peek = [&](const Progress& /*progress*/) {
+    return !pack->weights("t000.f0.s0").empty();
+  };
+  pack.emplace(mlp(), Splits{linear_rows(20)}, Spec(), Context{.threads = 1, .on_progress = peek});
+  EXPECT_THAT(refusal([&] { pack->step(); }), HasSubstr("from its own callback"));
+  EXPECT_FALSE(pack->weights("t000.f0.s0").empty());
 }
 
 TEST(Pack, RefusesAnUnknownMemberAndNoSteps) {

@@ -42,6 +42,9 @@ class CudaDevice final : public Device {
   /// A step of scoring then takes longer than launching it does.
   Index batch_factor() const override { return 32; }
 
+  void leave() override { gpu_->use.reset(); }
+  void enter() override { gpu_->use.emplace(number_); }
+
   bool has_tf32() const override { return gpu_->has_tf32(); }
   void configure(const TrainingKernels& wanted) override { gpu_->steps.configure(wanted); }
   void check(const Plan& plan) override { gpu_->steps.check(gpu_->steps.step_for(plan)); }

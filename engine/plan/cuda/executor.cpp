@@ -276,7 +276,7 @@ class CudaExecutor final : public Executor {
 
 Gpu::Gpu(int number, const cuda::DeviceInfo& device_info, ThreadPool& threads,
          CudaOptions cuda_options, OnMessage on_message)
-    : use(number),
+    : use(std::in_place, number),
       info(device_info),
       pool(threads),
       options(std::move(cuda_options)),

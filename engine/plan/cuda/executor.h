@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "engine/plan/cuda/step.h"
 
@@ -16,7 +17,8 @@ struct Gpu {
 
   bool has_tf32() const { return info.compute >= 80; }
 
-  cuda::UseDevice use;  ///< First, so that all the rest is made and released on this device.
+  /// First, so that all the rest is made and released on this device.
+  std::optional<cuda::UseDevice> use;
   cuda::DeviceInfo info;
   ThreadPool& pool;
   CudaOptions options;
