@@ -26,6 +26,7 @@ target_compile_options(predict PRIVATE -Wall -Wextra -Wpedantic $<$<BOOL:${COVEY
 set_target_properties(predict PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 set_target_properties(${examples} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 add_dependencies(test-frontends ${examples})
+string(REPLACE "," "+" sanitizers "${COVEY_SANITIZE}")  # A comma would end the argument of BOOL.
 target_compile_definitions(test-frontends PRIVATE
   COVEY_EXAMPLES="$<TARGET_FILE_DIR:predict>" COVEY_LIBRARIES="$<TARGET_FILE_DIR:covey::c>"
-  COVEY_NM="${CMAKE_NM}" COVEY_IS_SANITIZED=$<BOOL:${COVEY_SANITIZE}>)
+  COVEY_NM="${CMAKE_NM}" COVEY_IS_SANITIZED=$<BOOL:${sanitizers}>)
