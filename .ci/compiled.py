@@ -186,7 +186,9 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("files", nargs="+", type=Path, help="libcovey_cuda_device.a, or .cubin")
-    parser.add_argument("--table", action="store_true", help="print the table of docs/gpu.md")
+    parser.add_argument(
+        "--table", action="store_true", help="print the table of docs/gpu-kernels.md"
+    )
     args = parser.parse_args()
     wheels = Path(sysconfig.get_path("purelib")) / "nvidia/cu13/bin"
     os.environ["PATH"] = f"{wheels}{os.pathsep}{os.environ['PATH']}"

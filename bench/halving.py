@@ -49,14 +49,11 @@ def measure(covey: Covey, args: argparse.Namespace) -> bool:
         [[name, *result.cells()] for name, result in (results | {"Mean": mean}).items()],
     )
     steps = max(result.steps for result in results.values())
-    losses = {"best": mean.best - mean.best_halved, "ensemble": mean.ensemble - mean.ensemble_halved}
-    return judge(
-        {f"each search takes at most {MOST_STEPS:.0%} of the steps ({steps:.0%})": steps <= MOST_STEPS}
-        | {
-            f"{model}: the mean test AUC falls by at most {MOST_LOSS} ({loss:+.4f})": loss <= MOST_LOSS
-            for model, loss in losses.items()
-        }
-    )
+    criteria = {f"at most {MOST_STEPS:.0%} of the steps ({steps:.0%})": steps <= MOST_STEPS}
+    losses = (mean.best - mean.best_halved, mean.ensemble - mean.ensemble_halved)
+    for model, loss in zip(("best", "ensemble"), losses, strict=True):
+        criteria[f"{model} loses at most {MOST_LOSS} of mean AUC ({loss:+.4f})"] = loss <= MOST_LOSS
+    return judge(criteria)
 
 
 if __name__ == "__main__":

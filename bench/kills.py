@@ -89,12 +89,16 @@ class Killer:
         command = [*self.mpirun] if spread else []
         command += [str(self.covey.program), *words, "--device", self.covey.device]
         command += ["--threads", "1" if spread else str(self.chance.randint(1, 3))]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        with subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        ) as process:
             # Ranks are slow to start, and a kill before they train would show little.
             time.sleep(self.chance.uniform(0, seconds) + (0.5 if spread else 0))
             chosen = signal.SIGKILL if spread else self.chance.choice(SIGNALS)
             with suppress(ProcessLookupError, FileNotFoundError, IndexError):
-                os.kill(self.chance.choice(ranks_of(process.pid)) if spread else process.pid, chosen)
+                os.kill(
+                    self.chance.choice(ranks_of(process.pid)) if spread else process.pid, chosen
+                )
             said = process.communicate()[1].decode()
         if not spread and process.returncode not in (0, 130, -chosen):
             raise MeasurementError(f"status {process.returncode} from {' '.join(command)}\n{said}")
@@ -125,9 +129,13 @@ def measure(covey: Covey, args: argparse.Namespace) -> bool:
         runs = equal = 0
         while killer.kills.total() * len(sweeps) < args.kills:
             folder = covey.folder / f"{sweep.model}-{runs}"
-            killer.finish_run(["train", str(whole.folder / "spec.toml")], folder, whole.wall_seconds / 3)
+            killer.finish_run(
+                ["train", str(whole.folder / "spec.toml")], folder, whole.wall_seconds / 3
+            )
             runs += 1
-            if all((folder / name).read_text() == (whole.folder / name).read_text() for name in TABLES):
+            if all(
+                (folder / name).read_text() == (whole.folder / name).read_text() for name in TABLES
+            ):
                 equal += 1
                 shutil.rmtree(folder)
         differing += runs - equal

@@ -45,12 +45,16 @@ def measure_members(covey: Covey, repeats: int) -> bool:
     memory = [median(pair[i].peak_bytes for pair in runs) / size for i, size in enumerate(SIZES)]
     print_table(
         ["Members", "ms for each", "kB for each"],
-        [[f"{n:,}", f"{t * 1e3:.3f}", f"{m / 1e3:.1f}"] for n, t, m in zip(SIZES, times, memory, strict=True)],
+        [
+            [f"{n:,}", f"{t * 1e3:.3f}", f"{m / 1e3:.1f}"]
+            for n, t, m in zip(SIZES, times, memory, strict=True)
+        ],
     )
+    time_ratio, memory_ratio = times[1] / times[0], memory[1] / memory[0]
     return judge(
         {
-            f"time for each member is flat ({times[1] / times[0]:.2f})": times[1] <= NOISE * times[0],
-            f"so is memory ({memory[1] / memory[0]:.2f})": memory[1] <= memory[0],
+            f"time for each member does not grow ({time_ratio:.2f})": time_ratio <= NOISE,
+            f"nor does memory ({memory_ratio:.2f})": memory_ratio <= 1,
         }
     )
 
@@ -64,7 +68,9 @@ def measure_checkpoints(covey: Covey, data: Path) -> bool:
     shares = {}
     rows = []
     for model, (path, settings) in jobs.items():
-        run = covey.train(model, "--train", path, settings=[*settings, "train.checkpoint_seconds=0"])
+        run = covey.train(
+            model, "--train", path, settings=[*settings, "train.checkpoint_seconds=0"]
+        )
         seconds = run.record["seconds"]
         shares[model] = seconds["checkpoint"] / seconds["total"]
         rows.append([model, f"{seconds['total']:.1f}", f"{shares[model]:.1%}"])

@@ -18,8 +18,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr int kDeepestList = 64;
-
 // JSON has no form for a number that is not finite, nor for text that is not UTF-8, as a path may
 // be. Both are wrapped in an object, which no other value is.
 Json encode(const Value& value) {
@@ -129,15 +127,14 @@ class Field {
 
   std::uint64_t checksum() const { return from_hex(plain_text(), 16); }
 
-  Value value(int depth = 0) const {
+  Value value() const {
     if (json_->is_null()) return {};
     if (json_->is_boolean()) return json_->get<bool>();
     if (json_->is_number_integer()) return integer();
     if (json_->is_number() || json_->contains("real")) return real();
     if (!json_->is_array()) return text();
-    if (depth == kDeepestList) fail("is nested too deeply");
     Value::List list;
-    for (const Field& item : items()) list.push_back(item.value(depth + 1));
+    for (const Field& item : items()) list.push_back(item.value());
     return list;
   }
 

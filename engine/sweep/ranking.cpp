@@ -65,7 +65,8 @@ TrialResult summarise(std::vector<const Member*> members, const std::string& met
 }  // namespace
 
 std::vector<RankedTrial> rank_trials(const std::deque<Member>& members, const std::string& metric) {
-  return rank_trials_at(members, metric, [](const Trial& trial) { return trial.steps; });
+  return rank_trials_at(members, metric,
+                        [](const Trial& /*trial*/) { return std::numeric_limits<Index>::max(); });
 }
 
 std::vector<RankedTrial> rank_trials_at(const std::deque<Member>& members,

@@ -107,7 +107,6 @@ TEST(Ranking, TakesTheStepWithTheBestMeanAndPutsATrialWithADivergedMemberLast) {
   const auto add = [&](Index trial, Index fold, const std::vector<double>& losses) {
     Member& member = members.emplace_back(MemberId{trial, fold, 0}, trials[trial]);
     member.result.state = losses.empty() ? State::diverged : State::complete;
-    if (!losses.empty()) member.best_weights["weight"] = {};
     for (const double loss : losses)
       member.curve.push_back({10 * (std::ssize(member.curve) + 1), 0, {{"loss", loss}}});
   };

@@ -84,7 +84,9 @@ TEST_F(Signals, StopTrainingInOrderWithStatus130) {
     const Outcome outcome = process.finish();
     EXPECT_EQ(outcome.status, 130) << outcome;
     EXPECT_THAT(outcome.out, IsEmpty());
-    EXPECT_THAT(outcome.err, ::testing::EndsWith("interrupted\n"));
+    EXPECT_THAT(
+        outcome.err,
+        ContainsRegex("interrupted\nTo go on[^\n]*\n[^\n]* resume runs/deepbind-[-0-9]+\n$"));
   }
 }
 

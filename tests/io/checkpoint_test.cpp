@@ -170,7 +170,7 @@ TEST_F(CoveyFile, AFaultyHeaderIsRefusedByField) {
   EXPECT_THAT(refused(made_by_hand("f32", "f16")), HasSubstr("dtype \"f16\""));
   EXPECT_THAT(refused(made_by_hand("\"members\"", R"("members": [], "x")")), HasSubstr("is empty"));
   const std::string deep = fmt::format("{{\"a\": {}{}}}", repeat("[", 50'000), repeat("]", 50'000));
-  EXPECT_THAT(refused(made_by_hand("{}", deep)), HasSubstr("nested too deeply"));
+  EXPECT_THAT(refused(made_by_hand("{}", deep)), HasSubstr("nested deeper than the limit of 64"));
 }
 
 TEST_F(CoveyFile, NothingIsWrittenThatCouldNotBeRead) {
