@@ -40,7 +40,8 @@ class PeakWindows {
       const std::int64_t start = width > 0 ? peak.centre - width / 2 : peak.start;
       const std::int64_t end = width > 0 ? start + width : peak.end;
       if (start == end) fail(peak, "the peak has no bases; remove it, or set data.peak_width");
-      if ((bases_ += end - start) > kMaxPeakBases) {
+      bases_ += end - start;
+      if (bases_ > kMaxPeakBases) {
         fail(peak, fmt::format("the windows up to here hold more bases than the limit of {}; "
                                "lower data.peak_width, or split the file",
                                kMaxPeakBases));

@@ -45,6 +45,7 @@ Keeper::Keeper(Job& job, const Past& past, std::unique_ptr<io::RunFolder> folder
       shelves_(job, *folder_, past.id),
       free_memory_(io::free_memory()) {
   std::vector<Member*> members;
+  members.reserve(job.members.size());
   for (Member& member : job.members) members.push_back(&member);
   shelves_.add(members, "members");
   last_checkpoint_ = job.timings.load = job.timings.total.seconds();

@@ -252,8 +252,7 @@ std::string target_for(const TrainOptions& options) {
     for (const std::string& target : kernels::cpu::targets()) {
       if (field_of(fields, "processor") == Value(target)) return target;
     }
-  } catch (
-      const Error&) {  // NOLINT(bugprone-empty-catch): it is met again once the ranks can hear.
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is met again, and told then.
   }
   return kernels::cpu::target();
 }

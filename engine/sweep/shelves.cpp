@@ -212,11 +212,12 @@ Index disk_needed(const Job& job) {
   const Index report = has_pictures ? 2'000'000 : 500'000;
   const bool all_wait_at_rungs = job.spec["sweep.halving"].integer() > 1;
   const Index workers = std::max<Index>(std::ssize(job.workers), 1);
-  std::unordered_map<const Program*, std::pair<const Trial*, Index>> counts;
+  std::vector<std::pair<const Trial*, Index>> counts;  // One for each program.
+  std::unordered_map<const Program*, std::size_t> places;
   for (const Member& member : job.members) {
-    auto& [trial, count] = counts[member.trial->program.get()];
-    trial = member.trial;
-    ++count;
+    const auto [place, is_new] = places.emplace(member.trial->program.get(), counts.size());
+    if (is_new) counts.emplace_back(member.trial, 0);
+    ++counts[place->second].second;
   }
 
   // A running member is in two files, and one shelf at a time is in a third.
@@ -225,8 +226,7 @@ Index disk_needed(const Job& job) {
   Index own_running = 0;
   Index third = 0;
   Footprint largest;
-  for (const auto& [program, entry] : counts) {
-    const auto [trial, count] = entry;
+  for (const auto& [trial, count] : counts) {
     const Footprint each = footprint_of(*trial);
     const Index extra = 2 * each.running - each.finished;
     finished += count * each.finished;
@@ -238,7 +238,8 @@ Index disk_needed(const Job& job) {
     } else if (all_wait_at_rungs) {
       own_running += count * extra;
     } else {
-      const Index pack = pack_size(job.runtime.device(), program->plan, count, job.options.pack);
+      const Index pack =
+          pack_size(job.runtime.device(), trial->program->plan, count, job.options.pack);
       own_running = std::max(own_running, std::min(count, pack * workers) * extra);
     }
     if (each.running > largest.running) largest = each;

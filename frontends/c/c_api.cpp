@@ -80,6 +80,7 @@ template <class Handle, class Make>
 covey_status hand_over(Handle** result, const Make& make) noexcept {
   return guarded([&] {
     *required(result, "result") = nullptr;
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): guarded handles it.
     *result = new Handle{make()};
   });
 }

@@ -114,7 +114,7 @@ std::string shell_path(const std::string& path) {
     return is_letter(letter) || is_digit(letter) ||
            std::string_view("_-+=.,/:@%").find(letter) != std::string_view::npos;
   };
-  const std::string word = path.starts_with('-') ? "./" + path : path;
+  std::string word = path.starts_with('-') ? "./" + path : path;
   if (std::ranges::all_of(word, is_plain)) return word;
   std::string quoted = "'";
   for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);

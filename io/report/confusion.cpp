@@ -120,9 +120,9 @@ Html weakest_of(const Findings& findings, const std::vector<double>& totals) {
 Html confusion_cards(const Findings& findings) {
   if (findings.confusion.empty()) return "";
   const std::vector<double> totals = rows_by_class(findings);
-  const Html matrix = card("Confusion matrix", findings.classes.size() <= kMostClassesWithCounts
-                                                   ? counts_svg(findings, totals)
-                                                   : map_svg(findings, totals));
+  Html matrix = card("Confusion matrix", findings.classes.size() <= kMostClassesWithCounts
+                                             ? counts_svg(findings, totals)
+                                             : map_svg(findings, totals));
   if (findings.classes.size() <= 2) return matrix;
   return matrix +
          card("Commonest mistakes", mistakes_of(findings, totals) + "<h3>Hardest classes</h3>\n" +

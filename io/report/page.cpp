@@ -21,7 +21,7 @@ constexpr std::string_view kPolicy =
 /// Such as "deepbind on peaks.fa".
 Html title_of(const RunRecord& run) {
   const Value model = run.setting("model.name");
-  const Html name = escape(model.is_text() ? model.text() : run.text("model"));
+  Html name = escape(model.is_text() ? model.text() : run.text("model"));
   const Value data = run.setting("data.train");
   const Value::List paths = data.is_list() ? data.list() : Value::List{data};
   if (paths.empty() || !paths.front().is_text()) return name;

@@ -66,6 +66,7 @@ TEST_F(Halved, IsNotStoppedOrMisledByMembersThatDiverge) {
   spec.set("sweep.trials", 4).set("sweep.halving", 4);
   ASSERT_TRUE(go());
   std::vector<State> states;
+  states.reserve(summary.trials.size());
   for (const TrialResult& trial : summary.trials) states.push_back(trial.state);
   EXPECT_THAT(states,
               ElementsAre(State::complete, State::pruned, State::diverged, State::diverged));

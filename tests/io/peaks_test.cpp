@@ -59,23 +59,24 @@ TEST_F(PeakFile, AWindowLiesAroundTheMiddleWhereThereIsNoSummit) {
 TEST_F(PeakFile, EveryWayOfSavingGivesTheWindowsAroundTheSummits) {
   const std::string one = "chr1\t8\t28\ta\t41\t.\t4.9\t6.5\t4.1\t2";
   const std::string two = "chr1\t2\t22\tb\t76\t.\t0\t0\t0\t18";
-  for (const std::string& text : std::vector<std::string>{
-           one + "\n" + two,
-           gzip(one + "\r\n\r\n" + two + "\r\n"),
-           "browser position chr1:1-9\n# mine\ntrack name=\"a, b\" type=narrowPeak\n" + one +
-               "\ntrack name=more\n" + two,
-           one + "\t2.1\t2.2\t7\t9\n" + two + "\t2.1\t2.2\t7\t9\n",
-           "My peaks\n" + one + "\n" + two,
-           "V1\tV2\tV3\tname\tV5\tV6\tV7\tV8\tV9\tV10\n" + one + "\n" + two,
-           "#chrom\tchromStart\tchromEnd\tname\tscore\tstrand\tsignalValue\tpValue\tqValue\tpeak"
-           "\n" +
-               one + "\n" + two,
-           "chr1 8 28 a 41 . 4.9 6.5 4.1 2\nchr1  2 22 b 76 . 0 0 0 18\n",
-           "1;8;28;a;41;.;4,9;6,5;4,1;2\n\"1\";2;22;b;76;.;0;0;0;18\n",
-           "NAME,End,Summit,Start,Chr\na,28,2,8,chr1\nb,22,18,2,Chr1\n",
-           "# MACS\n\nchr\tstart\tend\tlength\tabs_summit\tpileup\tname\n"
-           "chr1\t9\t28\t20\t11\t7\ta\nchr1\t3\t22\t20\t21\t9\tb\n",
-       }) {
+  const std::string macs = "# MACS\n\nchr\tstart\tend\tlength\tabs_summit\tpileup\tname\n";
+  const std::vector<std::string> forms{
+      one + "\n" + two,
+      gzip(one + "\r\n\r\n" + two + "\r\n"),
+      "browser position chr1:1-9\n# mine\ntrack name=\"a, b\" type=narrowPeak\n" + one +
+          "\ntrack name=more\n" + two,
+      one + "\t2.1\t2.2\t7\t9\n" + two + "\t2.1\t2.2\t7\t9\n",
+      "My peaks\n" + one + "\n" + two,
+      "V1\tV2\tV3\tname\tV5\tV6\tV7\tV8\tV9\tV10\n" + one + "\n" + two,
+      "#chrom\tchromStart\tchromEnd\tname\tscore\tstrand\tsignalValue\tpValue\tqValue\tpeak"
+      "\n" +
+          one + "\n" + two,
+      "chr1 8 28 a 41 . 4.9 6.5 4.1 2\nchr1  2 22 b 76 . 0 0 0 18\n",
+      "1;8;28;a;41;.;4,9;6,5;4,1;2\n\"1\";2;22;b;76;.;0;0;0;18\n",
+      "NAME,End,Summit,Start,Chr\na,28,2,8,chr1\nb,22,18,2,Chr1\n",
+      macs + "chr1\t9\t28\t20\t11\t7\ta\nchr1\t3\t22\t20\t21\t9\tb\n",
+  };
+  for (const std::string& text : forms) {
     EXPECT_EQ(windows(text), "ACGAT AGGCA") << text;
     EXPECT_THAT(peaks(text).names, ElementsAre("a", "b")) << text;
     EXPECT_THAT(peaks(text).targets, IsEmpty()) << text;

@@ -2,8 +2,6 @@
 #include "io/run_folder.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
-
 #include <sys/wait.h>
 #include <unistd.h>
 
