@@ -42,6 +42,8 @@ unsigned entry_of(char letter) { return kEntries[static_cast<unsigned char>(lett
 bool is_no_base(char letter) { return (entry_of(letter) & kIsNoBase) != 0; }
 
 std::string_view advice_for(char letter, std::string_view letters) {
+  if (letters.starts_with("chr") && letters.find(':') != std::string_view::npos)
+    return "if these are coordinates, write them as BED and set data.genome";
   if (letter == '-' || letter == '.') return "if this is an alignment, remove its gaps";
   if (!std::ranges::all_of(letters, [](char other) { return is_letter(other) || other == '*'; })) {
     return "expected A, C, G, T, U, N or an IUPAC code";

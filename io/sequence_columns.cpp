@@ -23,6 +23,7 @@ struct Column : ColumnContent {
   ColumnName name = ColumnName::unknown;
   bool taken = false;
   bool constant = false;      ///< Its cells in the sample are all the same.
+  bool two_labels = false;    ///< Its cells in the sample are 0 and 1.
   bool has_positive = false;  ///< Of data.positive_label.
 };
 
@@ -49,6 +50,9 @@ class Chooser {
           !options.positive_label.empty() && holds_label_words(rows, i, options.positive_label);
       column.constant = std::ranges::all_of(
           rows, [&](const TableRow& row) { return cell_at(row, i) == cell_at(rows.back(), i); });
+      column.two_labels = !column.constant && std::ranges::all_of(rows, [&](const TableRow& row) {
+        return cell_at(row, i) == "0" || cell_at(row, i) == "1";
+      });
       // pandas and R leave the head of their index empty.
       const bool unnamed = !header.names.empty() && header.names[i].empty();
       if (i == 0 && column.name == ColumnName::unknown && (unnamed || column.counts_rows)) {
@@ -88,10 +92,15 @@ class Chooser {
     const auto is_open = [](const Column& column) {
       return column.name != ColumnName::name && column.name != ColumnName::annotation;
     };
+    const bool has_measure = !matches(named(ColumnName::measure)).empty();
     const std::vector<std::size_t> found = first_matches({
         [](const Column& column) { return column.has_positive; },
         named(ColumnName::label),
-        named(ColumnName::measure),
+        // A measure beside labels, as in "is_bound, score", is for the user to choose.
+        [&](const Column& column) {
+          return column.name == ColumnName::measure ||
+                 (has_measure && is_open(column) && (column.two_labels || column.label_words));
+        },
         [&](const Column& column) {
           return is_open(column) && (column.numbers || column.label_words);
         },

@@ -161,6 +161,13 @@ std::vector<std::string> Sheet::warnings() const {
                     ": the text is not UTF-8, so it was read as Windows-1252; if names look wrong, "
                     "save it as UTF-8");
   }
+  if (header_.names.empty() && header_.rows_above_data > 0) {
+    found.push_back(fmt::format(
+        "{}: left out {} above line {} as a title; if that is data, fill in its cells",
+        lines().name(),
+        header_.rows_above_data == 1 ? "1 row" : fmt::format("{} rows", header_.rows_above_data),
+        sample()[0].line));
+  }
   std::vector<std::int64_t> commented(table_->commented_rows().begin(),
                                       table_->commented_rows().end());
   const std::optional<TableRow>& first = table_->comment();

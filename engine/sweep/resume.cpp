@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <random>
 
 #include "engine/ops/ops.h"
@@ -293,9 +294,18 @@ Past past_of(const Job& job) {
 bool holds_complete_run(const std::filesystem::path& folder) {
   try {
     const Settings fields = io::read_run_file(folder);
-    return io::field_of(fields, "state") == Value("complete") && !io::is_locked(folder) &&
-           std::filesystem::exists(folder / io::kBestFile) &&
-           io::field_of(fields, "trials") == Spec::load(folder / io::kSpecFile).get("sweep.trials");
+    const Spec spec = Spec::load(folder / io::kSpecFile);
+    if (io::field_of(fields, "state") != Value("complete") || io::is_locked(folder) ||
+        io::field_of(fields, "trials") != spec.get("sweep.trials"))
+      return false;
+    // What is lost or damaged, a resume writes again from the checkpoints.
+    io::read_checkpoint(folder / io::kBestFile);
+    const Value& only = io::field_of(fields, "only");
+    if (only.empty() ? spec.get("sweep.refits") != Value(0)
+                     : std::filesystem::exists(folder / io::kEnsembleFile))
+      io::read_checkpoint(folder / io::kEnsembleFile);
+    return std::ranges::all_of(std::array{io::kTrialsFile, io::kMembersFile, io::kMetricsFile},
+                               [&](auto name) { return std::filesystem::exists(folder / name); });
   } catch (const Error&) {
     return false;
   }

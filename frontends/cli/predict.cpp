@@ -39,6 +39,19 @@ void append_cell(std::string& text, double number) {
                                .ptr);
 }
 
+/// Tab-separated lines as CSV. A cell that is in quotes already suits both.
+std::string with_commas(std::string_view lines) {
+  std::string text;
+  while (true) {
+    const std::size_t end = lines.find_first_of("\t\n");
+    const std::string_view cell = lines.substr(0, end);
+    text += cell.starts_with('"') ? std::string(cell) : table_cell(cell, ',');
+    if (end == std::string_view::npos) return text;
+    text += lines[end] == '\t' ? ',' : '\n';
+    lines.remove_prefix(end + 1);
+  }
+}
+
 /// Goes to standard output, or to a file that is not touched until there is something to write.
 class TableOutput {
  public:
@@ -47,7 +60,10 @@ class TableOutput {
   /// What has not gone out yet, to append to.
   std::string& text() { return text_; }
   void end_line() {
+    if (name_.ends_with(".csv"))
+      text_.replace(line_, std::string::npos, with_commas(text_.substr(line_)));
     text_ += '\n';
+    line_ = text_.size();
     if (text_.size() >= kPieceBytes) flush();
   }
   /// `rows` tells the user what a file got.
@@ -63,12 +79,14 @@ class TableOutput {
     if (!name_.empty() && !file_) file_.emplace(name_);
     file_ ? file_->write(text_) : console_.print(text_);
     text_.clear();
+    line_ = 0;
   }
 
   Console& console_;
   std::string name_;
   std::optional<OutputFile> file_;
   std::string text_;
+  std::size_t line_ = 0;  ///< Where the open line starts.
 };
 
 /// A column named so, or one for each of several targets.

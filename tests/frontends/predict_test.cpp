@@ -61,6 +61,15 @@ TEST_F(Predict, WritesToAFileInPlaceOfStandardOutput) {
   EXPECT_EQ(read("scores.tsv"), output_of({"predict", "model.covey", "test.tsv"}));
 }
 
+TEST_F(Predict, WritesCommasToAFileThatIsNamedCsv) {
+  import_model();
+  folder.write("odd.fa", ">a,=1+1\nACGG\n>=b\nACGT\n");
+  output_of({"predict", "model.covey", "odd.fa", "--out", "scores.csv"});
+  EXPECT_THAT(split(read("scores.csv"), '\n'),
+              IsSupersetOf(std::vector<::testing::Matcher<std::string>>{
+                  StartsWith("name,score"), StartsWith("\"a,=1+1\","), StartsWith("'=b,")}));
+}
+
 TEST_F(Predict, NeverOverwritesItsInputs) {
   folder.write("data/peaks.fa", read("train.fa"));
   std::filesystem::create_symlink("test.tsv", folder / "link.tsv");

@@ -84,6 +84,20 @@ TEST_F(Resuming, LeavesACompleteRunAsItIsEvenWithoutItsData) {
   EXPECT_EQ(snapshot(), before);
 }
 
+TEST_F(Resuming, WritesAgainWhatACompleteRunHasLost) {
+  output_of(training({"--out", "run"}));
+  for (const char* name : {"run/best.covey", "run/ensemble.covey", "run/metrics.csv"}) {
+    const std::string whole = read(name);
+    if (whole.starts_with("member")) {
+      fs::remove(folder / name);
+    } else {
+      folder.write(name, whole.substr(0, whole.size() - 1));
+    }
+    output_of({"resume", "run"});
+    EXPECT_EQ(read(name), whole) << name;
+  }
+}
+
 TEST_F(Resuming, FollowsDataThatHasMovedAndRefusesDataThatHasChanged) {
   output_of(training({"--out", "whole", "--set", "sweep.trials=5"}));
   fs::create_directory(folder / "project");
