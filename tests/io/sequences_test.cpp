@@ -28,21 +28,19 @@ TEST_F(Fasta, FindsLabelsWithinItsHeaders) {
     EXPECT_THAT(read(text).targets, ElementsAre(0, 1, 0)) << text;
   EXPECT_THAT(read(">pos_0\nAC\n>pos_1\nGT\n>pos_2\nA").targets, IsEmpty());
   EXPECT_THAT(read(">chr1\nAC\n>chr2\nGT\n>scaffold3\nA").targets, IsEmpty());
-  options.positive_label = "exon";
-  EXPECT_THAT(read(">intron_0\nAC\n>exon_1\nGT\n>utr_2\nA").targets, ElementsAre(0, 1, 0));
+  EXPECT_THAT(read(">intron_0\nAC\n>exon_1\nGT\n>utr_2\nA", {.positive_label = "exon"}).targets,
+              ElementsAre(0, 1, 0));
 }
 
 TEST_F(Fasta, MayHaveATitleButNoBasesAboveItsFirstRecord) {
   EXPECT_THAT(letters(read("My sequences\n\n>a\nACGT\n>b\nGG")), ElementsAre("ACGT", "GG"));
-  EXPECT_THAT(refusal([&] { read("ACGTACGT\n>a\nACGT"); }),
-              HasSubstr(":1: these bases belong to no"));
+  EXPECT_THAT(refused("ACGTACGT\n>a\nACGT"), HasSubstr(":1: these bases belong to no"));
 }
 
 TEST_F(OtherFormats, AMeasureBesideLabelsIsForTheUserToChoose) {
   const char* const text = "seq,is_bound,score\nACGT,1,0.5\nGGCA,0,0.1\n";
-  EXPECT_THAT(refusal([&] { read(text); }), HasSubstr("data.target_column"));
-  options.target_column = "is_bound";
-  EXPECT_THAT(read(text).targets, ElementsAre(1, 0));
+  EXPECT_THAT(refused(text), HasSubstr("data.target_column"));
+  EXPECT_THAT(read(text, {.target_column = "is_bound"}).targets, ElementsAre(1, 0));
 }
 
 TEST_F(Fasta, TakesLowerCaseRnaAndAmbiguityCodes) {
