@@ -4,6 +4,7 @@
 build_packages=(
   cmake
   g++
+  make
   ninja-build
   pkgconf
   libbenchmark-dev
